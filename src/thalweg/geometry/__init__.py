@@ -1,0 +1,1 @@
+"""Lens models, poses, the water plane and geodesy."""

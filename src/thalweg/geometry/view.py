@@ -1,0 +1,42 @@
+"""A camera placed over the water plane."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from thalweg.arrays import Floats
+from thalweg.geometry.lens import Lens
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """The world's z is up and its z = 0 is the water."""
+
+    lens: Lens
+    world_from_camera: Floats
+    east_m: float
+    north_m: float
+    height_m: float
+    tilt_error_rad: float = 0.0
+    height_error_m: float = 0.0
+
+    def pixels_of(self, east_m: Floats, north_m: Floats) -> tuple[Floats, Floats]:
+        """Columns and rows of points on the water. The two inputs broadcast."""
+        # Subtracting first keeps float32 exact enough however far the origin is.
+        east = (east_m - self.east_m).astype(np.float32)
+        north = (north_m - self.north_m).astype(np.float32)
+        x, y, z = (
+            (a * east - c * self.height_m) + b * north
+            for a, b, c in self.world_from_camera.T.tolist()
+        )
+        return self.lens.project(x, y, z)
+
+    def water_points_of(self, rays: Floats) -> Floats:
+        """Where camera rays (n, 3) meet the water, as (n, 2); NaN at and above the horizon."""
+        world = rays @ self.world_from_camera.T
+        descent = np.where(world[:, 2] < 0, -world[:, 2], np.nan)
+        return world[:, :2] * (self.height_m / descent)[:, None] + (self.east_m, self.north_m)
+
+    def descent_of(self, rays: Floats) -> Floats:
+        """The sine of each ray's angle below the horizon."""
+        return rays @ -self.world_from_camera[2].astype(rays.dtype)

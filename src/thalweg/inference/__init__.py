@@ -1,0 +1,1 @@
+"""The model file, the runtimes and the segmenters."""

@@ -1,0 +1,90 @@
+"""A model is one ONNX file that describes itself. docs/model-format.md is the contract."""
+
+from __future__ import annotations
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal
+
+import onnx
+from google.protobuf.message import DecodeError
+from pydantic import BaseModel, Field, PositiveInt, ValidationError, model_validator
+
+from thalweg import shipped
+from thalweg.errors import ThalwegError, require_file
+
+FORMAT_VERSION = 1
+METADATA_KEY = "thalweg"
+INPUT = "image"
+OUTPUTS = ("classes", "confidence")
+
+Task = Literal["water", "spill", "flood"]
+
+
+class ModelCard(BaseModel):
+    format_version: int = FORMAT_VERSION
+    task: Task
+    classes: list[str] = Field(min_length=2, max_length=256)
+    width: PositiveInt
+    height: PositiveInt
+    thresholds: dict[str, Annotated[float, Field(ge=0, le=1)]] = {}
+    training_data: list[str] = []
+    scores: dict[str, float] = {}
+
+    @model_validator(mode="after")
+    def _check(self) -> ModelCard:
+        if self.format_version > FORMAT_VERSION:
+            raise ValueError(f"format {self.format_version} needs a newer Thalweg")
+        if self.task != "spill" and "water" not in self.classes:
+            raise ValueError("no class is named 'water'")
+        if unknown := set(self.thresholds) - set(self.classes):
+            raise ValueError(f"thresholds for unknown classes: {', '.join(sorted(unknown))}")
+        return self
+
+
+@dataclass(frozen=True)
+class ModelFile:
+    path: Path
+    card: ModelCard
+    sha256: str
+
+    @classmethod
+    def open(cls, name: str | Path) -> ModelFile:
+        """Takes a path, or the name of a shipped model."""
+        built_in = {path.stem: path for path in shipped.MODELS.glob("*.onnx")}
+        path = built_in.get(str(name), Path(name))
+        if not path.exists():
+            names = ", ".join(sorted(built_in))
+            raise ThalwegError(f"{name}: no such file, and not a shipped model ({names})")
+        require_file(path)
+        content = path.read_bytes()
+        try:
+            model = onnx.load_from_string(content)
+        except DecodeError:
+            raise ThalwegError(f"{path}: not an ONNX file, or a damaged one") from None
+        return cls(path, _card_of(model, path), hashlib.sha256(content).hexdigest())
+
+    def graph(self) -> onnx.ModelProto:
+        return onnx.load(self.path)
+
+
+def _card_of(model: onnx.ModelProto, path: Path) -> ModelCard:
+    text = next((entry.value for entry in model.metadata_props if entry.key == METADATA_KEY), None)
+    if text is None:
+        raise ThalwegError(f"{path}: has no Thalweg metadata; export it with thalweg-train")
+    try:
+        card = ModelCard.model_validate_json(text)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise ThalwegError(f"{path}: bad metadata: {first['msg']} {first['loc'] or ''}") from None
+    plane = [1, card.height, card.width]
+    expected = {INPUT: [*plane, 3]} | dict.fromkeys(OUTPUTS, plane)
+    found = {
+        port.name: [axis.dim_value for axis in port.type.tensor_type.shape.dim]
+        for port in [*model.graph.input, *model.graph.output]
+        if port.type.tensor_type.elem_type == onnx.TensorProto.UINT8
+    }
+    if found != expected:
+        raise ThalwegError(f"{path}: its uint8 inputs and outputs should be {expected}")
+    return card

@@ -1,0 +1,1 @@
+"""Frames and telemetry, from the files that devices write."""

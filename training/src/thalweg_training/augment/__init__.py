@@ -1,0 +1,1 @@
+"""Ways to make many training views of few labelled frames."""

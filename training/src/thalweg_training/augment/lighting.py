@@ -1,0 +1,51 @@
+"""Other light, weather and cameras."""
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from thalweg.arrays import Image
+from thalweg_training.augment.framing import log_uniform
+
+
+def relight(image: Image, rng: Generator, strength: float = 1.0) -> Image:
+    """`strength` scales the colour changes, which oil can bear less of than water."""
+    if rng.random() < 0.85:
+        image = _recolour(image, rng, strength)
+    if rng.random() < 0.2:
+        image = _veil(image, rng)
+    if rng.random() < 0.2:
+        image = cv2.GaussianBlur(image, (0, 0), rng.uniform(0.4, 1.4))
+    elif rng.random() < 0.15:
+        image = cv2.addWeighted(image, 1.8, cv2.GaussianBlur(image, (0, 0), 1.2), -0.8, 0)
+    if rng.random() < 0.15:
+        grain = rng.integers(0, int(rng.uniform(4, 18)), image.shape, dtype=np.uint8)
+        image = cv2.add(image, grain)
+    return image
+
+
+def jpeg_quality(rng: Generator) -> int:
+    """Views are stored as JPEG; the low qualities stand in for low-bitrate video."""
+    return int(rng.integers(20, 60) if rng.random() < 0.2 else rng.integers(75, 96))
+
+
+def _recolour(image: Image, rng: Generator, strength: float) -> Image:
+    grey = np.tile([0.3, 0.59, 0.11], (3, 1))
+    saturation = 0.0 if rng.random() < 0.04 * strength**3 else np.exp(rng.normal(0, 0.3 * strength))
+    mixing = grey + saturation * (np.eye(3) - grey)
+    if rng.random() < 0.4:
+        hue_axis = np.full(3, rng.normal(0, 0.35 * strength) / np.sqrt(3))
+        mixing = cv2.Rodrigues(hue_axis)[0] @ mixing
+    exposure = log_uniform(rng, 0.3, 0.7) if rng.random() < 0.08 else np.exp(rng.normal(0, 0.15))
+    gains = exposure * np.exp(rng.normal(0, 0.06 * strength, 3))
+    levels = np.linspace(0, 1, 256)[:, None] ** np.exp(rng.normal(0, 0.25 * strength)) * gains
+    curve = np.clip(levels * 255, 0, 255).astype(np.uint8)[None]
+    return cv2.LUT(cv2.transform(image, mixing), curve)
+
+
+def _veil(image: Image, rng: Generator) -> Image:
+    """Uneven haze or glare."""
+    size = (image.shape[1], image.shape[0])
+    cover = np.clip(rng.normal(rng.uniform(0.05, 0.35), 0.12, (3, 4)), 0, 0.65)
+    cover = cv2.resize(cover.astype(np.float32), size, interpolation=cv2.INTER_CUBIC)
+    return cv2.blendLinear(image, np.full_like(image, rng.integers(150, 256)), 1 - cover, cover)

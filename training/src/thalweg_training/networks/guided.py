@@ -1,0 +1,121 @@
+"""Thalweg's network: frozen DINOv2 says what things are, and a small CNN says exactly where.
+
+Logit 0 is foreground against background. Any further logits tell the kinds of foreground apart.
+"""
+
+import timm
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from thalweg_training.networks.dino import PATCH_PX, WIDTH, Dino
+from thalweg_training.recipe import FRAME_SIZE, Network
+
+CONTEXT_STRIDE = 16
+DETAIL_ENCODER = "mobilenetv4_conv_small.e2400_r224_in1k"
+_CONTEXT = 64
+
+
+def normalise(images: Tensor) -> Tensor:
+    """From uint8 (batch, rows, columns, 3) to ImageNet's scale, channels first."""
+    mean = torch.tensor([123.675, 116.28, 103.53]).reshape(3, 1, 1)
+    gain = 1 / torch.tensor([58.395, 57.12, 57.375]).reshape(3, 1, 1)
+    return (images.float().permute(0, 3, 1, 2) - mean) * gain
+
+
+def _convolution(inputs: int, outputs: int, kernel: int, groups: int = 1) -> nn.Sequential:
+    return nn.Sequential(
+        nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2, groups=groups, bias=False),
+        nn.BatchNorm2d(outputs),
+        nn.ReLU(inplace=True),
+    )
+
+
+def _doubled(features: Tensor) -> Tensor:
+    return functional.interpolate(features, scale_factor=2.0, mode="bilinear")
+
+
+class Backbone(nn.Module):
+    """Shrinks a normalised frame and runs DINOv2 on it."""
+
+    def __init__(self, settings: Network) -> None:
+        super().__init__()
+        self.size = settings.backbone_size
+        self.dino = Dino(settings.backbone_size, settings.taps)
+
+    def forward(self, frames: Tensor) -> Tensor:
+        if 2 * self.size[0] <= FRAME_SIZE[0]:
+            frames = functional.avg_pool2d(frames, 2)
+        return self.dino(functional.interpolate(frames, self.size[::-1], mode="bilinear"))
+
+
+class ContextHead(nn.Module):
+    """From tokens to features and coarse logits, at twice the tokens' resolution."""
+
+    def __init__(self, settings: Network, logits: int, width: int = 128) -> None:
+        super().__init__()
+        self.grid = tuple(side // PATCH_PX for side in settings.backbone_size[::-1])
+        self.dropout = nn.Dropout1d(settings.dropout)
+        self.patches = nn.Linear(len(settings.taps) * WIDTH, width)
+        self.summary = nn.Linear(WIDTH, width)
+        self.mixers = nn.ModuleList(
+            nn.Sequential(_convolution(width, width, 5, groups=width), _convolution(width, width, 1))
+            for _ in range(2)
+        )
+        self.spread = nn.Sequential(_convolution(width, 4 * _CONTEXT, 1), nn.PixelShuffle(2))
+        self.smooth = _convolution(_CONTEXT, _CONTEXT, 3, groups=4)
+        self.classify = nn.Conv2d(_CONTEXT, logits, 1)
+
+    def forward(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
+        if self.training:
+            tokens = tokens * self.dropout(tokens.new_ones(len(tokens), tokens.shape[2], 1)).mT
+        mixed = self.patches(tokens)[:, 1:] + self.summary(tokens[:, :1, -WIDTH:])
+        features = mixed.relu().transpose(1, 2).unflatten(2, self.grid)
+        for mixer in self.mixers:
+            features = features + mixer(features)
+        features = self.smooth(self.spread(features))
+        return features, self.classify(features)
+
+
+class DetailDecoder(nn.Module):
+    """Corrects the coarse logits from the full-size frame. It is local, so it trains on crops."""
+
+    def __init__(self, logits: int, pretrained: bool) -> None:
+        super().__init__()
+        encoder = timm.create_model(DETAIL_ENCODER, pretrained=pretrained, features_only=True)
+        stages = encoder.get_submodule("blocks")
+        assert isinstance(stages, nn.Sequential)
+        stem = [encoder.get_submodule(name) for name in ("conv_stem", "bn1")]
+        self.encode4 = nn.Sequential(*stem, stages[0])
+        self.encode8 = stages[1]
+        self.encode16 = nn.Sequential(*list(stages[2].children())[:2])
+        self.fuse16 = nn.Sequential(_convolution(96 + _CONTEXT, 64, 1), _convolution(64, 32, 3))
+        self.side8 = _convolution(64, 32, 1)
+        self.fuse8 = nn.Sequential(_convolution(32, 32, 3), _convolution(32, 16, 1))
+        self.side4 = _convolution(32, 16, 1)
+        self.fuse4 = _convolution(16, 16, 3)
+        self.classify = nn.Conv2d(16, logits, 1)
+
+    def forward(self, frames: Tensor, context: Tensor, coarse: Tensor) -> Tensor:
+        """Logits at a quarter of the frame's size."""
+        fine = self.encode4(frames)
+        middle = self.encode8(fine)
+        features = self.fuse16(torch.cat([self.encode16(middle), context], dim=1))
+        features = self.fuse8(_doubled(features) + self.side8(middle))
+        features = self.fuse4(_doubled(features) + self.side4(fine))
+        coarse = functional.interpolate(coarse, scale_factor=4.0, mode="bilinear")
+        return coarse + self.classify(features)
+
+
+class Head(nn.Module):
+    """The part that learns."""
+
+    def __init__(self, settings: Network, classes: int) -> None:
+        super().__init__()
+        logits = 1 if classes == 2 else classes
+        self.context = ContextHead(settings, logits)
+        self.detail = DetailDecoder(logits, settings.pretrained) if settings.detail else None
+
+    def forward(self, frames: Tensor, tokens: Tensor) -> Tensor:
+        context, coarse = self.context(tokens)
+        return self.detail(frames, context, coarse) if self.detail else coarse
