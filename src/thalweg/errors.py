@@ -7,6 +7,10 @@ class ThalwegError(Exception):
     """A mistake in the input or the set-up. The message names the file and the cause."""
 
 
+class UnreadableImageError(ThalwegError):
+    """One image is damaged. The others beside it may be fine."""
+
+
 def require_file(path: Path) -> None:
     if not path.exists():
         raise ThalwegError(f"{path}: no such file")

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-HeadingSource = Literal["course", "imu", "odometry", "gimbal", "configured"]
+HeadingSource = Literal["course", "imu", "odometry", "gimbal"]
 
 
 @dataclass(frozen=True)

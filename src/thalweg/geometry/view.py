@@ -1,6 +1,6 @@
 """A camera placed over the water plane."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -20,13 +20,18 @@ class View:
     tilt_error_rad: float = 0.0
     height_error_m: float = 0.0
 
-    def pixels_of(self, east_m: Floats, north_m: Floats) -> tuple[Floats, Floats]:
-        """Columns and rows of points on the water. The two inputs broadcast."""
+    def moved(self, east_m: float, north_m: float) -> "View":
+        return replace(self, east_m=self.east_m + east_m, north_m=self.north_m + north_m)
+
+    def pixels_of(
+        self, east_m: Floats, north_m: Floats, up_m: Floats | float = 0.0
+    ) -> tuple[Floats, Floats]:
+        """Columns and rows of points on the water, or `up_m` above it. The inputs broadcast."""
         # Subtracting first keeps float32 exact enough however far the origin is.
         east = (east_m - self.east_m).astype(np.float32)
         north = (north_m - self.north_m).astype(np.float32)
         x, y, z = (
-            (a * east - c * self.height_m) + b * north
+            (a * east - c * self.height_m) + b * north + c * up_m
             for a, b, c in self.world_from_camera.T.tolist()
         )
         return self.lens.project(x, y, z)

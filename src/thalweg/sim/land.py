@@ -54,7 +54,7 @@ def bank_colour(scene: Scene, east: Floats, north: Floats, up: Floats) -> Floats
         shore = shore * (0.55 + 0.45 * smoothstep(up, 0, 0.25 if kind == "wall" else 0.06))
         return np.where((inland > _TREE_LINE_M[kind]), leaves, shore)
 
-    on_left = (north > scene.centre_m(east))
+    on_left = north > scene.centre_m(east)
     return np.where(on_left, paint(scene.left_bank), paint(scene.right_bank))
 
 

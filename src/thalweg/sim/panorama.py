@@ -52,7 +52,9 @@ class Surroundings:
             if len(rings) and len(spokes):
                 near = np.ix_(rings, spokes)
                 height = land.obstacle_height_m(obstacle, self._east[near], self._north[near])
-                self._owners[near] = np.where(height > self._heights[near], index, self._owners[near])
+                self._owners[near] = np.where(
+                    height > self._heights[near], index, self._owners[near]
+                )
                 self._heights[near] = np.maximum(height, self._heights[near])
 
     def seen_from(self, eye_m: float, elevations: Floats) -> Panorama:

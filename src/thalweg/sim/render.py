@@ -54,7 +54,9 @@ def render(scene: Scene, view: View, time_s: float = 0.0) -> Rendering:
         surface = _oiled(surface, east, north, depth, thickness, film)
 
     colour = blend(surface, direct.look_up(direct.colour, azimuth, elevation), land_share)
-    image = cv2.convertScaleAbs(cv2.GaussianBlur(cv2.merge(list(np.maximum(colour, 0))), (3, 3), 0.5), alpha=255)
+    image = cv2.convertScaleAbs(
+        cv2.GaussianBlur(cv2.merge(list(np.maximum(colour, 0))), (3, 3), 0.5), alpha=255
+    )
     water = land_share < 0.5
     return Rendering(image, water, water & (depth > 0), water & (thickness > _THICK_FROM_DEPTH))
 

@@ -11,7 +11,7 @@ import PIL.Image
 from PIL import ImageOps
 
 from thalweg.arrays import Image
-from thalweg.errors import ThalwegError, require_file
+from thalweg.errors import ThalwegError, UnreadableImageError, require_file
 
 SUFFIXES = {".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp"}
 
@@ -31,21 +31,17 @@ def open_image(path: Path) -> Iterator[PIL.Image.Image]:
         with PIL.Image.open(path) as image:
             yield image
     except PIL.UnidentifiedImageError:
-        raise ThalwegError(f"{path}: not an image, or a damaged one") from None
+        raise UnreadableImageError(f"{path}: not an image, or a damaged one") from None
     except (OSError, SyntaxError, PIL.Image.DecompressionBombError) as error:
-        raise ThalwegError(f"{path}: {error}") from None
+        raise UnreadableImageError(f"{path}: {error}") from None
 
 
-def read_image(path: Path) -> Image:
+def read_image(path: Path, enough_px: int = 0) -> Image:
+    """Given `enough_px`, a JPEG may decode at a fraction of its size whose long side is no less."""
     with open_image(path) as stored:
+        if enough_px:
+            stored.draft(None, tuple(s * enough_px // max(stored.size) or 1 for s in stored.size))  # type: ignore[arg-type]
         ImageOps.exif_transpose(stored, in_place=True)
         if stored.mode.startswith("I"):  # Pillow would clip 16-bit grey rather than scale it.
             return cv2.cvtColor((np.asarray(stored) >> 8).astype(np.uint8), cv2.COLOR_GRAY2RGB)
         return np.asarray(stored if stored.mode == "RGB" else stored.convert("RGB"))
-
-
-def scale_image(image: Image, size: tuple[int, int]) -> Image:
-    """Halves before it interpolates: as smooth as INTER_AREA, which is slow at odd ratios."""
-    while image.shape[1] >= 2 * size[0] and image.shape[0] >= 2 * size[1]:
-        image = cv2.resize(image, (image.shape[1] // 2, image.shape[0] // 2))
-    return image if image.shape[1::-1] == size else cv2.resize(image, size)

@@ -79,7 +79,9 @@ class ViewMaker:
         return project_slick(river, _draw(oily, rng), rng, control)
 
     def _labelled_samples(self) -> list[Sample]:
-        return [s for source in self._samples if source.use == "labels" for s in self._samples[source]]
+        return [
+            s for source in self._samples if source.use == "labels" for s in self._samples[source]
+        ]
 
     @cached_property
     def _obstacles(self) -> ObstacleStock:

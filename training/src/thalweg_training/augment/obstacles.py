@@ -52,7 +52,9 @@ class ObstacleStock:
         colour = texture.astype(np.float32)
         style = rng.random()
         if style < 0.45:
-            earth = rng.uniform(35, 200) * np.array([1, rng.uniform(0.8, 1), rng.uniform(0.6, 0.95)])
+            earth = rng.uniform(35, 200) * np.array(
+                [1, rng.uniform(0.8, 1), rng.uniform(0.6, 0.95)]
+            )
             grain = colour.mean(axis=2, keepdims=True) + 10
             colour = earth * (grain / grain.mean()) ** rng.uniform(0.3, 1)
         elif style < 0.7 and length_px < 60:
@@ -130,7 +132,9 @@ def _paste(
     target = np.s_[max(top, 0) : foot + height, max(left, 0) : left + width]
     image, labels = frame.image[target], frame.labels[target]
     shown = np.s_[max(-top, 0) :, max(-left, 0) :]
-    colour, cover, below = (a[shown][: len(labels), : labels.shape[1]] for a in (colour, cover, below))
+    colour, cover, below = (
+        a[shown][: len(labels), : labels.shape[1]] for a in (colour, cover, below)
+    )
     body = (cover > 0.4) & ~below
     if body.sum() < 12 or cv2.absdiff(colour, image)[body].max(axis=1).mean() < _LEAST_CONTRAST:
         return

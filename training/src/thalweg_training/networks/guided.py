@@ -59,7 +59,9 @@ class ContextHead(nn.Module):
         self.patches = nn.Linear(len(settings.taps) * WIDTH, width)
         self.summary = nn.Linear(WIDTH, width)
         self.mixers = nn.ModuleList(
-            nn.Sequential(_convolution(width, width, 5, groups=width), _convolution(width, width, 1))
+            nn.Sequential(
+                _convolution(width, width, 5, groups=width), _convolution(width, width, 1)
+            )
             for _ in range(2)
         )
         self.spread = nn.Sequential(_convolution(width, 4 * _CONTEXT, 1), nn.PixelShuffle(2))

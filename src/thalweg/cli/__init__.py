@@ -1,0 +1,11 @@
+"""The thalweg command. Each command imports what it needs as it runs, to keep --help instant."""
+
+
+def main() -> None:
+    from thalweg.cli import demo, replay, segment, telemetry
+    from thalweg.cli.running import new_app, run_app
+
+    app = new_app("A safe occupancy grid and an oil-spill log, from one camera and a GPS.")
+    for command in (demo.demo, replay.replay, segment.segment, telemetry.telemetry):
+        app.command()(command)
+    run_app(app)

@@ -1,0 +1,37 @@
+"""thalweg demo."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from thalweg.cli.replay import announce
+from thalweg.cli.running import progress_bar
+
+
+def demo(
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the results.")] = Path(
+        "thalweg-demo"
+    ),
+) -> None:
+    """Render a river trip and run the shipped models on it."""
+    from thalweg.config import load_config
+    from thalweg.pipeline.replay import replay
+    from thalweg.pipeline.results_folder import check_folder
+    from thalweg.sim.voyage import Voyage
+
+    check_folder(out, [])
+    trip = out / "synthetic-trip"
+    with progress_bar("Rendering") as progress:
+        Voyage().save(trip, progress)
+    with progress_bar("Replaying") as progress:
+        summary = replay(
+            [trip / "camera.mp4"],
+            out,
+            load_config(trip / "boat.yaml"),
+            track=trip / "track.gpx",
+            video=True,
+            notes=("This trip is synthetic: the river, the oil and the GPS track are rendered.",),
+            progress=progress,
+        )
+    announce(summary, out)

@@ -1,0 +1,59 @@
+"""thalweg replay."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from thalweg.cli.running import progress_bar
+from thalweg.errors import ThalwegError
+
+if TYPE_CHECKING:
+    from thalweg.pipeline.summary import Summary
+
+
+def replay(
+    inputs: Annotated[
+        list[Path], typer.Argument(metavar="INPUT...", help="Videos, photos, or folders of them.")
+    ],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the results.")],
+    config: Annotated[
+        str | None, typer.Option(metavar="YAML", help="A vehicle file, hero4-boat or drone.")
+    ] = None,
+    track: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A GPX track for the positions.")
+    ] = None,
+    clock_offset: Annotated[
+        float | None, typer.Option(metavar="SECONDS", help="Added to the camera's clock.")
+    ] = None,
+    start_time: Annotated[
+        str | None,
+        typer.Option(metavar="TIME", help="When the recording began, as 2025-06-01T09:00:00Z."),
+    ] = None,
+    video: Annotated[bool, typer.Option("--video", help="Also write overlay.mp4.")] = False,
+) -> None:
+    """Turn a recording into a map, a spill log and a report."""
+    from thalweg.config import Config, load_config
+    from thalweg.pipeline import replay as pipeline
+
+    settings = load_config(config) if config else Config()
+    settings = settings.with_pose(clock_offset_s=clock_offset, start_time=start_time)
+    with progress_bar("Replaying") as progress:
+        summary = pipeline.replay(
+            inputs, out, settings, track=track, video=video, progress=progress
+        )
+    announce(summary, out)
+
+
+def announce(summary: "Summary", out: Path) -> None:
+    if summary.damage:
+        more = f" (and {len(summary.damage) - 1} more)" if summary.damage[1:] else ""
+        raise ThalwegError(
+            f"{summary.damage[0]}{more}; {out} holds the results of the {summary.frames} "
+            "frames that could be read"
+        )
+    for remark in summary.remarks:
+        print(remark, file=sys.stderr)
+    spills = f"{summary.spills} spill{'' if summary.spills == 1 else 's'}"
+    print(f"{summary.frames} frames in {summary.seconds:.1f} s, {spills}: {out / 'report.html'}")

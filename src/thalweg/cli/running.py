@@ -1,0 +1,53 @@
+"""What every command shares: how it starts, fails and shows progress."""
+
+import logging
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import typer
+
+from thalweg.errors import ThalwegError
+
+USER_MISTAKE = 2
+
+
+def new_app(summary: str) -> typer.Typer:
+    return typer.Typer(
+        help=summary,
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
+
+
+def run_app(app: typer.Typer) -> None:
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("thalweg").setLevel(logging.INFO)
+    try:
+        app()
+    except ThalwegError as error:
+        _fail(str(error))
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+
+
+def _fail(message: str) -> None:
+    print("error:", *message.splitlines(), file=sys.stderr)
+    sys.exit(USER_MISTAKE)
+
+
+@contextmanager
+def progress_bar(title: str) -> Iterator[Callable[[float], None]]:
+    """Gives a function that takes the share done, from 0 to 1."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    console = Console(stderr=True)
+    hidden = not console.is_terminal
+    with Progress(
+        console=console, transient=True, disable=hidden, refresh_per_second=4
+    ) as progress:
+        task = progress.add_task(title, total=1)
+        yield lambda share: progress.update(task, completed=share)

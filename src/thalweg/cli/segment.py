@@ -1,0 +1,25 @@
+"""thalweg segment."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from thalweg.cli.running import progress_bar
+
+
+def segment(
+    source: Annotated[
+        Path, typer.Argument(metavar="INPUT", help="An image, a folder of images, or a video.")
+    ],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the masks.")],
+    model: Annotated[
+        str, typer.Option(metavar="NAME|FILE", help="water, spill or an ONNX file.")
+    ] = "water",
+) -> None:
+    """Write a PNG of class numbers for each image."""
+    from thalweg.pipeline.masks import write_masks
+
+    with progress_bar("Segmenting") as progress:
+        count = write_masks(source, model, out, progress)
+    print(f"{count} mask{'' if count == 1 else 's'} in {out}")

@@ -1,0 +1,28 @@
+"""thalweg telemetry."""
+
+import csv
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def telemetry(
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", help="A GoPro video, raw GPMF, GPX, or photos.")
+    ],
+) -> None:
+    """Print a file's valid GPS fixes as CSV."""
+    from thalweg.clock import iso_of
+    from thalweg.sources.opening import read_telemetry
+
+    fixes = read_telemetry(file).fixes
+    table = csv.writer(sys.stdout, lineterminator="\n")
+    table.writerow(["time", "lat", "lon", "error_m"])
+    table.writerows(
+        (iso_of(time_s), f"{lat:.7f}", f"{lon:.7f}", f"{error_m:.1f}" if error_m else None)
+        for time_s, (lat, lon, error_m) in fixes
+    )
+    if not len(fixes):
+        print(f"{file}: holds no valid GPS fix", file=sys.stderr)

@@ -1,0 +1,128 @@
+"""A vehicle's settings. docs/configuration.md explains each one."""
+
+from __future__ import annotations
+
+from datetime import datetime
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field, ValidationInfo, field_validator, model_validator
+
+from thalweg import shipped
+from thalweg.errors import ThalwegError
+from thalweg.settings_file import Settings, load_settings, validate
+
+MOST_GRID_CELLS = 2000
+
+
+def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
+    folder: Path = (info.context or {}).get("folder", Path())
+    return folder / path.expanduser()
+
+
+class CameraConfig(Settings):
+    calibration: Path | None = None
+    horizontal_fov_deg: float | None = Field(None, ge=5, le=150)
+    height_m: float | None = Field(None, ge=0.05, le=2000)
+    height_error_m: float = Field(0.05, ge=0)
+    pitch_deg: float | None = Field(None, ge=-45, le=90)
+    roll_deg: float = Field(0, ge=-180, le=180)
+    yaw_deg: float = Field(0, ge=-180, le=180)
+    forward_m: float = Field(0, ge=-100, le=100)
+    left_m: float = Field(0, ge=-100, le=100)
+    on_gimbal: bool = False
+
+    @field_validator("calibration")
+    @classmethod
+    def _find(cls, path: Path | None, info: ValidationInfo) -> Path | None:
+        if path is None:
+            return None
+        # So that a copy of a preset still finds its lens.
+        own, built_in = _beside_the_file(path, info), shipped.PRESETS / path
+        if not own.is_file() and not built_in.is_file():
+            raise ValueError("no such file")
+        return own if own.is_file() else built_in
+
+    @model_validator(mode="after")
+    def _one_lens(self) -> CameraConfig:
+        if self.calibration and self.horizontal_fov_deg:
+            raise ValueError("give calibration or horizontal_fov_deg, not both")
+        return self
+
+
+class PoseConfig(Settings):
+    clock_offset_s: float = Field(0, ge=-2e9, le=2e9)
+    start_time: datetime | None = None
+    max_gap_s: float = Field(15, gt=0)
+    fix_error_m: float = Field(3, gt=0)
+    heading_error_deg: float = Field(3, ge=0, le=90)
+    faces_its_course: bool | None = None
+    course_error_deg: float = Field(15, ge=0, le=90)
+    tilt_error_deg: float = Field(0.5, ge=0, le=20)
+    unmeasured_tilt_deg: float = Field(1.0, ge=0, le=20)
+
+
+class GridConfig(Settings):
+    cell_m: float = Field(0.2, ge=0.02, le=5)
+    size_m: float = Field(40, gt=0)
+    smallest_obstacle_m: float = Field(0.2, gt=0)
+    sightings_to_free: int = Field(3, ge=1, le=100)
+    free_for_s: float = Field(2, gt=0)
+    occupied_for_s: float = Field(10, gt=0)
+
+    @property
+    def cells(self) -> int:
+        return 2 * round(self.size_m / self.cell_m / 2)
+
+    @model_validator(mode="after")
+    def _bounded(self) -> GridConfig:
+        if not 10 <= self.cells <= MOST_GRID_CELLS:
+            raise ValueError(f"size_m / cell_m is {self.cells}; allowed: 10 to {MOST_GRID_CELLS}")
+        return self
+
+
+class SpillConfig(Settings):
+    rate_hz: float = Field(2, gt=0, le=240)
+    min_frame_share: float = Field(0.005, gt=0, lt=1)
+    sightings_to_log: int = Field(3, ge=1)
+    merge_m: float = Field(3, ge=0)
+
+
+class ModelConfig(Settings):
+    water: str = "water"
+    spill: str = "spill"
+
+    @field_validator("water", "spill")
+    @classmethod
+    def _find(cls, name: str, info: ValidationInfo) -> str:
+        return str(_beside_the_file(Path(name), info)) if Path(name).suffix else name
+
+
+class Config(Settings):
+    vehicle: Literal["boat", "drone"] = "boat"
+    camera: CameraConfig = CameraConfig()
+    pose: PoseConfig = PoseConfig()
+    grid: GridConfig = GridConfig()
+    spills: SpillConfig = SpillConfig()
+    models: ModelConfig = ModelConfig()
+
+    def with_pose(self, **overrides: object) -> Config:
+        """With those pose settings replaced that are not None."""
+        given = {name: value for name, value in overrides.items() if value is not None}
+        pose = validate(PoseConfig, self.pose.model_dump() | given, Path("the command line"))
+        return self.model_copy(update={"pose": pose})
+
+    @property
+    def faces_its_course(self) -> bool:
+        """A boat does unless told otherwise; a drone flies sideways as readily as forwards."""
+        stated = self.pose.faces_its_course
+        return self.vehicle == "boat" if stated is None else stated
+
+
+def load_config(name: str | Path) -> Config:
+    """Takes a path, or the name of a preset."""
+    presets = {path.stem: path for path in shipped.PRESETS.glob("*.yaml")}
+    path = Path(name) if Path(name).is_file() else presets.get(str(name))
+    if path is None:
+        raise ThalwegError(f"{name}: no such file, and not a preset ({', '.join(sorted(presets))})")
+    return load_settings(Config, path)

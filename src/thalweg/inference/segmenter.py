@@ -1,0 +1,83 @@
+"""Turns a model's raw answer into the decision that the rest of Thalweg acts on."""
+
+import math
+from dataclasses import dataclass
+from typing import Protocol
+
+import cv2
+import numpy as np
+
+from thalweg.arrays import Image, Mask
+from thalweg.errors import ThalwegError
+from thalweg.inference.blindness import why_blind
+from thalweg.inference.model_file import ModelCard, ModelFile
+from thalweg.scaling import scale_image
+
+# LADOS's classes, by number.
+SPILL_CLASSES = ("background", "emulsion", "oil", "oil-platform", "sheen", "ship")
+OIL_NUMBERS = (1, 2, 4)
+
+
+class Runtime(Protocol):
+    name: str
+
+    def run(self, image: Image) -> tuple[Mask, Mask]: ...
+
+    def close(self) -> None: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Segmentation:
+    classes: Mask  # water and flood: 1 for water, else 0; spill: LADOS's numbers
+    confidence: Mask  # in the class given, of 255; under 128 where a threshold overruled the model
+    blind: str | None = None
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.classes.shape[1], self.classes.shape[0]
+
+
+class Segmenter:
+    def __init__(self, model: ModelFile, runtime: Runtime) -> None:
+        self.model, self.runtime = model, runtime
+        self.size = (model.card.width, model.card.height)
+        self._decision = Decision(model.card)
+
+    def segment(self, image: Image) -> Segmentation:
+        """The result has the model's size, whatever the image's."""
+        image = scale_image(image, self.size)
+        if blind := why_blind(image):
+            nothing = np.zeros(image.shape[:2], np.uint8)
+            return Segmentation(nothing, nothing, blind)
+        return self._decision.apply(*self.runtime.run(image))
+
+
+class Decision:
+    """Applies a card's thresholds and gives its classes Thalweg's numbers."""
+
+    def __init__(self, card: ModelCard) -> None:
+        self._numbers, self._floors = np.zeros((2, 256), np.uint8)
+        for index, name in enumerate(card.classes):
+            self._numbers[index] = _number_of(name, card)
+            self._floors[index] = math.ceil(card.thresholds.get(name, 0) * 255 - 1e-6)
+
+    def apply(self, classes: Mask, confidence: Mask) -> Segmentation:
+        doubted = cv2.compare(confidence, cv2.LUT(classes, self._floors), cv2.CMP_LT)
+        # With `doubted` at 255, these zero the class and turn p into 1 - p.
+        return Segmentation(cv2.LUT(classes, self._numbers) & ~doubted, confidence ^ doubted)
+
+
+def _number_of(name: str, card: ModelCard) -> int:
+    if card.task != "spill":
+        return int(name == "water")
+    return SPILL_CLASSES.index(name) if name in SPILL_CLASSES else 0
+
+
+def require_task(model: ModelFile, task: str) -> ModelFile:
+    if model.card.task != task:
+        raise ThalwegError(f"{model.path}: is a {model.card.task} model, not a {task} model")
+    if task == "spill" and not any(
+        _number_of(n, model.card) in OIL_NUMBERS for n in model.card.classes
+    ):
+        raise ThalwegError(f"{model.path}: has no class named emulsion, oil or sheen")
+    return model

@@ -1,0 +1,39 @@
+"""From water masks and views to the live grid."""
+
+from thalweg.config import GridConfig
+from thalweg.geometry.view import View
+from thalweg.inference.segmenter import Segmentation
+from thalweg.mapping.grid import Grid
+from thalweg.mapping.rolling import RollingGrid
+from thalweg.mapping.sighting import sight
+from thalweg.mapping.survey import SurveyMap
+
+
+class Mapper:
+    def __init__(self, settings: GridConfig, survey: SurveyMap | None = None) -> None:
+        self._settings, self._survey = settings, survey
+        self.rolling = RollingGrid(settings)
+
+    def update(self, water: Segmentation, view: View | None, time_s: float) -> Grid:
+        """`view` is in the map's frame, and None when the camera cannot be placed there."""
+        if view is not None:
+            self.rolling.centre_on(view.east_m, view.north_m)
+        if view is None or water.blind:
+            self.rolling.withdraw_free()
+            return self.rolling.snapshot(time_s)
+        sighting = sight(water, view, self._settings)
+        self.rolling.add(sighting, time_s)
+        grid = self.rolling.snapshot(time_s)
+        if self._survey is not None:
+            self._survey.record(grid, sighting)
+        return grid
+
+
+def single_frame_grid(water: Segmentation, view: View | None, settings: GridConfig) -> Grid:
+    """For a boat with no pose, whose frames cannot be laid over one another."""
+    return Mapper(alone(settings)).update(water, view, 0.0)
+
+
+def alone(settings: GridConfig) -> GridConfig:
+    """The settings for frames that will not be followed by others of the same water."""
+    return settings.model_copy(update={"sightings_to_free": 1})

@@ -1,0 +1,113 @@
+"""What one water mask shows of each cell.
+
+Cells are projected into the image, not pixels onto the water, so that no pixel can fall between
+two samples: a cell is clear only if every pixel that it might cover is water.
+"""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from thalweg.arrays import Floats, Mask
+from thalweg.config import GridConfig
+from thalweg.geometry.view import View
+from thalweg.inference.segmenter import Segmentation
+
+# The model finds most objects of this width, and few smaller ones.
+_SMALLEST_OBJECT_PX = 4
+_SURE = 128
+# The model hedges right at a waterline, so its confidence is read a little higher up.
+_HEDGE_PX = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Sighting:
+    corner: tuple[int, int]  # row and column of the first cell
+    clear: Mask  # all water
+    blocked: Mask  # partly covered by something else: an obstacle, what it hides, or doubt
+    contact: Mask  # where an obstacle meets the water
+
+
+def reach_m(view: View, settings: GridConfig) -> float:
+    """How far off the smallest obstacle can still be seen, within the grid."""
+    resolved_m = (
+        settings.smallest_obstacle_m * min(view.lens.fx, view.lens.fy) / _SMALLEST_OBJECT_PX
+    )
+    return min(resolved_m, settings.size_m / 2)
+
+
+def sight(water: Segmentation, view: View, settings: GridConfig) -> Sighting:
+    cell_m, farthest_m = settings.cell_m, reach_m(view, settings)
+    rows, columns = _cells_in_view(view, farthest_m, cell_m)
+    east_m, north_m = columns[None, :] * cell_m, rows[:, None] * cell_m
+    range_m = np.hypot(
+        (east_m - view.east_m).astype(np.float32), (north_m - view.north_m).astype(np.float32)
+    )
+    # A wrong tilt moves a point in the image just as lifting or sinking it would.
+    lift_m = (range_m + view.height_m) * math.tan(view.tilt_error_rad)
+    across, down = view.pixels_of(east_m, north_m, np.stack([lift_m, -lift_m]))
+    (left, right), (top, bottom) = _bounds(across), _bounds(down)
+    height, width = water.classes.shape
+    near = _bounds(range_m[None])[1] <= farthest_m
+    touching = near & (right > 0) & (left < width - 1) & (bottom > 0) & (top < height - 1)
+    whole = (left > -0.5) & (right < width - 0.5) & (top > -0.5) & (bottom < height - 0.5)
+
+    x0, x1 = (_pixel(edge[touching], width) for edge in (left, right))
+    y0, y1 = (_pixel(edge[touching], height) for edge in (top, bottom))
+    x1, y1 = x1 + 1, y1 + 1
+    sums = cv2.integral(water.classes)
+    wet = sums[y1, x1] - sums[y0, x1] - sums[y1, x0] + sums[y0, x0]
+    blocked = np.zeros_like(touching)
+    blocked[touching] = wet < (x1 - x0) * (y1 - y0)
+
+    contact = np.zeros_like(touching)
+    points = _contact_points(water, view, farthest_m)
+    column, row = (np.floor(points / cell_m).astype(int) - (columns[0], rows[0])).T
+    inside = (row >= 0) & (row < len(rows) - 1) & (column >= 0) & (column < len(columns) - 1)
+    contact[row[inside], column[inside]] = True
+    clear = touching & whole & ~blocked & ~contact
+    return Sighting((int(rows[0]), int(columns[0])), clear, blocked, contact)
+
+
+def _cells_in_view(view: View, farthest_m: float, cell_m: float) -> tuple[Floats, Floats]:
+    """The lines of the lattice that bound the camera's field, by row and by column."""
+    rays = view.lens.rays[::16, ::16].reshape(-1, 3) @ view.world_from_camera[:2].T
+    bearings = rays / (np.hypot(rays[:, 0], rays[:, 1])[:, None] + 1e-9)
+    # Widened for the pixels between those sampled.
+    low = np.clip(np.nanmin(bearings, axis=0) - 0.08, -1, 0) * farthest_m
+    high = np.clip(np.nanmax(bearings, axis=0) + 0.08, 0, 1) * farthest_m
+    columns, rows = (
+        np.arange(math.floor((at + least) / cell_m), math.floor((at + most) / cell_m) + 2)
+        for at, least, most in zip((view.east_m, view.north_m), low, high, strict=True)
+    )
+    return rows, columns
+
+
+def _bounds(corners: Floats) -> tuple[Floats, Floats]:
+    """For each cell, the least and greatest over its corners and the first axis. NaN spreads."""
+    bounds = []
+    for pick in (np.minimum, np.maximum):
+        merged = pick(corners[0], corners[-1])
+        merged = pick(merged[1:], merged[:-1])
+        bounds.append(pick(merged[:, 1:], merged[:, :-1]))
+    return bounds[0], bounds[1]
+
+
+def _pixel(coordinates: Floats, side: int) -> Floats:
+    return np.clip(coordinates + 0.5, 0, side - 1).astype(np.intp)
+
+
+def _contact_points(water: Segmentation, view: View, farthest_m: float) -> Floats:
+    """Where confident not-water has water right beneath it."""
+    upright = slice(None, None, 1 if view.world_from_camera[2, 1] <= 0 else -1)
+    classes, confidence, rays = (
+        a[upright] for a in (water.classes, water.confidence, view.lens.rays)
+    )
+    rows, columns = np.divmod(np.flatnonzero(classes[1:] > classes[:-1]), classes.shape[1])
+    above = (np.maximum(rows - np.arange(_HEDGE_PX)[:, None], 0), columns)
+    sure = ((classes[above] == 0) & (confidence[above] >= _SURE)).any(axis=0)
+    rows, columns = rows[sure], columns[sure]
+    points = view.water_points_of(rays[rows, columns] + rays[rows + 1, columns])
+    return points[np.hypot(*(points - (view.east_m, view.north_m)).T) <= farthest_m]

@@ -1,0 +1,87 @@
+"""The survey map: every cell of the trip, as it was last seen."""
+
+import zlib
+from collections.abc import Iterator
+
+import cv2
+import numpy as np
+
+from thalweg.arrays import Mask
+from thalweg.mapping.grid import FREE, OCCUPIED, UNKNOWN, Grid, overlap
+from thalweg.mapping.sighting import Sighting
+
+_TILE = 256
+_TILE_SHAPE = (_TILE, _TILE)
+_MOST_OPEN_TILES = 64
+# An obstacle's body lies behind its waterline, where the camera cannot see the water.
+_BODY_M = 1.0
+
+
+class SurveyMap:
+    def __init__(self, cell_m: float) -> None:
+        self.cell_m = cell_m
+        self._open: dict[tuple[int, int], Mask] = {}
+        # Tiles left behind are compressed, so that memory stays level on a long trip.
+        self._packed: dict[tuple[int, int], bytes] = {}
+        self._body = np.ones((2 * round(_BODY_M / cell_m) + 1,) * 2, np.uint8)
+
+    def record(self, live: Grid, sighting: Sighting) -> None:
+        """Copies from the live grid what this sighting bears on."""
+        own, seen = overlap(
+            (live.row, live.column), live.cells.shape, sighting.corner, sighting.clear.shape
+        )
+        cells = live.cells[own]
+        corner = (live.row + own[0].start, live.column + own[1].start)
+        fresh = (sighting.clear[seen] & (cells == FREE)) | sighting.contact[seen]
+        beside = cv2.dilate(sighting.contact.view(np.uint8), self._body).view(bool)
+        covered = (sighting.blocked & beside)[seen]
+        for key in _keys(corner, cells.shape):
+            part, place = overlap(
+                corner, cells.shape, (key[0] * _TILE, key[1] * _TILE), _TILE_SHAPE
+            )
+            if fresh[part].any() or covered[part].any():
+                tile = self._opened(key)[place]
+                tile[covered[part] & (tile != OCCUPIED)] = UNKNOWN
+                np.copyto(tile, cells[part], where=fresh[part])
+
+    def sheets(self, most_cells: int) -> Iterator[Grid]:
+        """The whole map, cropped to what is known, in as few pieces of that side as hold it."""
+        keys = [*self._open, *self._packed]
+        if not keys:
+            return
+        first = np.min(keys, axis=0)
+        groups: dict[tuple[int, ...], list[tuple[int, int]]] = {}
+        for key in sorted(keys, key=lambda key: abs(key[0]) + abs(key[1])):
+            groups.setdefault(tuple((key - first) // (most_cells // _TILE)), []).append(key)
+        for group in groups.values():
+            low, high = np.min(group, axis=0) * _TILE, (np.max(group, axis=0) + 1) * _TILE
+            cells = np.full(high - low, UNKNOWN, np.int8)
+            for key in group:
+                row, column = np.multiply(key, _TILE) - low
+                cells[row : row + _TILE, column : column + _TILE] = self._tile(key)
+            left, top, width, height = cv2.boundingRect((cells != UNKNOWN).view(np.uint8))
+            if width:
+                known = cells[top : top + height, left : left + width]
+                yield Grid(known, int(low[0] + top), int(low[1] + left), self.cell_m)
+
+    def _tile(self, key: tuple[int, int]) -> Mask:
+        if key in self._packed:
+            return np.frombuffer(zlib.decompress(self._packed[key]), np.int8).reshape(_TILE_SHAPE)
+        return self._open.get(key, np.full(_TILE_SHAPE, UNKNOWN, np.int8))
+
+    def _opened(self, key: tuple[int, int]) -> Mask:
+        if key not in self._open:
+            if len(self._open) >= _MOST_OPEN_TILES:
+                oldest = next(iter(self._open))
+                self._packed[oldest] = zlib.compress(self._open.pop(oldest).tobytes(), 1)
+            self._open[key] = self._tile(key).copy()
+            self._packed.pop(key, None)
+        return self._open[key]
+
+
+def _keys(corner: tuple[int, int], shape: tuple[int, ...]) -> list[tuple[int, int]]:
+    rows, columns = (
+        range(start // _TILE, (start + length - 1) // _TILE + 1)
+        for start, length in zip(corner, shape, strict=True)
+    )
+    return [(row, column) for row in rows for column in columns]

@@ -1,0 +1,1 @@
+"""Joins the sources, the models, the grid and the spill log."""

@@ -1,0 +1,78 @@
+"""Runs both models over a recording: water on every frame, spills at their own rate."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+
+from thalweg.config import Config
+from thalweg.errors import UnreadableImageError
+from thalweg.inference.model_file import ModelFile
+from thalweg.inference.runtimes import open_segmenter
+from thalweg.inference.segmenter import Segmentation, require_task
+from thalweg.pipeline.parallel import ordered_map, split_cores
+from thalweg.sources.recording import Frame, Recording
+
+
+class Pace:
+    """Picks one frame in each period of the capture clock, so that any two runs pick alike."""
+
+    def __init__(self, rate_hz: float) -> None:
+        self._rate_hz = rate_hz
+        self._period: int | None = None
+
+    def is_due(self, time_s: float) -> bool:
+        # The millisecond keeps rounding from moving a frame that falls on a boundary.
+        period, before = int((time_s + 1e-3) * self._rate_hz), self._period
+        self._period = period
+        return period != before
+
+
+@dataclass(frozen=True, eq=False)
+class Perceived:
+    frame: Frame
+    share_done: float
+    water: Segmentation | None
+    spill: Segmentation | None
+
+
+class Perception:
+    def __init__(self, config: Config) -> None:
+        self._rate_hz = config.spills.rate_hz
+        self._workers, threads = split_cores()
+        names = {"spill": config.models.spill}
+        if config.vehicle == "boat":
+            names["water"] = config.models.water
+        self.segmenters = {
+            task: open_segmenter(require_task(ModelFile.open(name), task), threads)
+            for task, name in names.items()
+        }
+
+    def over(self, recording: Recording) -> Iterator[Perceived]:
+        pace = Pace(self._rate_hz)
+
+        def perceive(job: tuple[Frame, float, bool]) -> Perceived | UnreadableImageError:
+            frame, share_done, spill_is_due = job
+            picture = cache(frame.picture)
+            try:
+                found = {
+                    task: segmenter.segment(picture(segmenter.size))
+                    for task, segmenter in self.segmenters.items()
+                    if task == "water" or spill_is_due
+                }
+            except UnreadableImageError as error:
+                return error
+            return Perceived(frame, share_done, found.get("water"), found.get("spill"))
+
+        jobs = (
+            (frame, share, pace.is_due(frame.time_s) or not recording.is_continuous)
+            for frame, share in recording.frames()
+        )
+        for result in ordered_map(perceive, jobs, self._workers):
+            if isinstance(result, Perceived):
+                yield result
+            else:
+                recording.damage.append(str(result))
+
+    def close(self) -> None:
+        for segmenter in self.segmenters.values():
+            segmenter.runtime.close()

@@ -1,0 +1,83 @@
+"""The main job: recordings in; a map, a spill log and a report out."""
+
+import logging
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from itertools import chain
+from pathlib import Path
+
+from thalweg.config import Config
+from thalweg.errors import ThalwegError
+from thalweg.pipeline import results_folder
+from thalweg.pipeline.overlay_video import OverlayVideo
+from thalweg.pipeline.perception import Perception
+from thalweg.pipeline.results import write_results
+from thalweg.pipeline.rig import Rig
+from thalweg.pipeline.summary import Summary
+from thalweg.pipeline.trip import Trip
+from thalweg.sources.opening import open_recordings, read_telemetry, require_overlap
+
+_log = logging.getLogger(__name__)
+
+
+def replay(
+    inputs: list[Path],
+    out: Path,
+    config: Config | None = None,
+    *,
+    track: Path | None = None,
+    video: bool = False,
+    notes: tuple[str, ...] = (),
+    progress: Callable[[float], None] = lambda share: None,
+) -> Summary:
+    """Damage found on the way does not stop the run: it is listed in the summary."""
+    started_s = time.perf_counter()
+    config = config or Config()
+    results_folder.check_folder(out, [*inputs, *([track] if track else [])])
+    recordings = open_recordings(inputs, config.pose)
+    if "vehicle" not in config.model_fields_set and all(r.is_aerial for r in recordings):
+        config = config.model_copy(update={"vehicle": "drone"})
+    fixes = read_telemetry(track) if track else None
+    for recording in recordings:
+        if track and fixes:
+            require_overlap(fixes, track, recording)
+    rig = Rig(config)
+
+    with ExitStack() as stack:
+        perception = stack.enter_context(closing(Perception(config)))
+        stream = (
+            (index, seen) for index, r in enumerate(recordings) for seen in perception.over(r)
+        )
+        # Nothing in `out` is touched until a frame has been read and fits the lens.
+        first = next(stream, None)
+        if first is None:
+            raise ThalwegError(recordings[0].damage[0])
+        rig.lens(first[1].frame)
+        if earlier := results_folder.clear_folder(out):
+            _log.info("Moved the earlier results to %s", earlier)
+        trip = stack.enter_context(closing(Trip(config, rig, out / results_folder.LOG, fixes)))
+        writers = [OverlayVideo(out / "overlay.mp4", config.grid)] if video else []
+        for writer in writers:
+            stack.callback(writer.close)
+        current = -1
+        for index, seen in chain([first], stream):
+            if index != current:
+                trip.begin(recordings[current := index])
+            step = trip.add(seen)
+            for writer in writers:
+                writer.add(step)
+            progress((index + seen.share_done) / len(recordings))
+
+    summary = Summary(
+        vehicle=config.vehicle,
+        inputs=[str(path) for path in inputs],
+        assumed=rig.assumptions,
+        notes=[*notes, *(note for recording in recordings for note in recording.notes)],
+        damage=[part for recording in recordings for part in recording.damage],
+        models={task: s.model.sha256[:12] for task, s in perception.segmenters.items()},
+        runtime=perception.segmenters["spill"].runtime.name,
+        **trip.counts,
+    )
+    write_results(out, trip, recordings, fixes, summary, started_s)
+    return summary

@@ -1,0 +1,129 @@
+"""The camera on its vehicle: from a pose to a view, with every assumption on record."""
+
+import math
+from functools import lru_cache
+
+from thalweg.arrays import Floats
+from thalweg.config import Config
+from thalweg.errors import ThalwegError
+from thalweg.geometry.calibration import load_lens
+from thalweg.geometry.lens import Lens
+from thalweg.geometry.pose import Pose, Tilt
+from thalweg.geometry.rotations import BODY_FROM_OPTICAL, from_euler
+from thalweg.geometry.view import View
+from thalweg.inference.segmenter import Segmentation
+from thalweg.pipeline.waterline import Waterline
+from thalweg.sources.recording import Frame, Size
+
+_ASSUMED_FOV_DEG = 80
+# On the low side for a boat, because too low a guess only shortens the free range.
+_ASSUMED_HEIGHT_M = 0.5
+_ASSUMED_HEIGHT_ERROR_M = 1.5
+_SHAPE_TOLERANCE = 0.015
+_LOWEST_FLIGHT_M = 1.0
+_LEVEL = Tilt(0.0, 0.0)
+
+
+class Rig:
+    def __init__(self, config: Config) -> None:
+        self._config, self._camera = config, config.camera
+        self._calibrated = self._camera.calibration and load_lens(self._camera.calibration)
+        self._waterline = Waterline()
+        self._assumed: dict[str, None] = {}
+
+    @property
+    def assumptions(self) -> list[str]:
+        return list(self._assumed)
+
+    def lens(self, frame: Frame) -> Lens:
+        """The configured lens, or else the recording's own, or else a guess."""
+        width, height = frame.size
+        if lens := self._calibrated:
+            if abs(width / height * lens.height / lens.width - 1) > _SHAPE_TOLERANCE:
+                raise ThalwegError(
+                    f"{self._camera.calibration}: is for {lens.width}x{lens.height} images, but "
+                    f"{frame.origin} is {width}x{height}, another shape; calibrate that mode"
+                )
+            return lens
+        if frame.lens:
+            return frame.lens
+        if self._camera.horizontal_fov_deg is None:
+            self._assume(f"a pinhole lens {_ASSUMED_FOV_DEG} degrees wide")
+        fov_deg = self._camera.horizontal_fov_deg or _ASSUMED_FOV_DEG
+        return Lens.from_field_of_view(width, height, fov_deg)
+
+    def view(
+        self, frame: Frame, pose: Pose, size: Size, water: Segmentation | None = None
+    ) -> View | None:
+        """For masks of `size`, with the vehicle at the origin; facing x if it has no heading.
+
+        None when the camera's height or tilt is not known.
+        """
+        camera, errors = self._camera, self._config.pose
+        lens = self.lens(frame)
+        height = self._height(pose)
+        if height is None:
+            return None
+        yaw_rad = pose.heading.yaw_rad if pose.heading else 0.0
+        body = _LEVEL if camera.on_gimbal else pose.body_tilt or _LEVEL
+        world_from_body = from_euler(body.roll_rad, body.pitch_rad, yaw_rad)
+        pan_rad = (
+            0.0
+            if pose.heading and pose.heading.source == "gimbal"
+            else math.radians(camera.yaw_deg)
+        )
+        if tilt := pose.camera_tilt:
+            pointing = from_euler(tilt.roll_rad, tilt.pitch_rad, yaw_rad + pan_rad)
+        elif (pitch_rad := self._mount_pitch_rad(lens, frame.time_s, water)) is not None:
+            pointing = world_from_body @ from_euler(
+                math.radians(camera.roll_deg), pitch_rad, pan_rad
+            )
+        else:
+            return None
+        lever_m: Floats = world_from_body @ (camera.forward_m, camera.left_m, 0.0)
+        east_m, north_m, rise_m = lever_m.tolist()
+        if height[0] + rise_m <= 0:
+            return None
+        is_measured = pose.camera_tilt or (pose.body_tilt and camera.pitch_deg is not None)
+        tilt_error_deg = errors.tilt_error_deg if is_measured else errors.unmeasured_tilt_deg
+        return View(
+            _resized(lens, size),
+            pointing @ BODY_FROM_OPTICAL,
+            east_m,
+            north_m,
+            height[0] + rise_m,
+            math.radians(tilt_error_deg),
+            height[1],
+        )
+
+    def _height(self, pose: Pose) -> tuple[float, float] | None:
+        camera = self._camera
+        if self._config.vehicle == "drone" and pose.height_m is not None:
+            error_m = max(camera.height_error_m, 0.05 * pose.height_m)
+            self._assume("that the drone took off at the water's level")
+            return (pose.height_m, error_m) if pose.height_m >= _LOWEST_FLIGHT_M else None
+        if camera.height_m is not None:
+            return camera.height_m, camera.height_error_m
+        if self._config.vehicle == "drone":
+            return None
+        self._assume(f"a boat's camera {_ASSUMED_HEIGHT_M} m above the water")
+        return _ASSUMED_HEIGHT_M, _ASSUMED_HEIGHT_ERROR_M
+
+    def _mount_pitch_rad(
+        self, lens: Lens, time_s: float, water: Segmentation | None
+    ) -> float | None:
+        if self._camera.pitch_deg is not None:
+            return math.radians(self._camera.pitch_deg)
+        if self._config.vehicle == "drone":
+            return None
+        self._assume("a pitch that puts the horizon just above the farthest water")
+        return self._waterline.pitch_rad(lens, time_s, water)
+
+    def _assume(self, what: str) -> None:
+        self._assumed[what] = None
+
+
+@lru_cache(maxsize=8)
+def _resized(lens: Lens, size: Size) -> Lens:
+    """One object for each size, so that its table of rays is made once."""
+    return lens.resized(*size)

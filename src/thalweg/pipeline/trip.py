@@ -1,0 +1,75 @@
+"""What a run has learnt so far, frame by frame."""
+
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+
+from thalweg.config import Config
+from thalweg.geometry.pose import Pose
+from thalweg.geometry.view import View
+from thalweg.inference.segmenter import Segmentation
+from thalweg.mapping.grid import Grid
+from thalweg.mapping.mapper import Mapper, alone, single_frame_grid
+from thalweg.mapping.survey import SurveyMap
+from thalweg.pipeline.perception import Perceived
+from thalweg.pipeline.rig import Rig
+from thalweg.pipeline.step import Step
+from thalweg.sources.locator import Locator
+from thalweg.sources.recording import Recording
+from thalweg.sources.telemetry import Telemetry
+from thalweg.spills.recorder import SpillRecorder
+
+
+class Trip:
+    def __init__(self, config: Config, rig: Rig, log: Path, track: Telemetry | None) -> None:
+        self._config, self._rig, self._track = config, rig, track
+        self.locator = Locator(config)
+        self.survey = SurveyMap(config.grid.cell_m)
+        self.last_grid: Grid | None = None
+        self.counts: Counter[str] = Counter()
+        self.blind: Counter[str] = Counter()
+        self._recorder = SpillRecorder(log, config.spills)
+        self._mapper = Mapper(config.grid)
+        self._stands_alone = False
+
+    def begin(self, recording: Recording) -> None:
+        self._stands_alone = not recording.is_continuous
+        settings = alone(self._config.grid) if self._stands_alone else self._config.grid
+        self._mapper = Mapper(settings, self.survey)
+        self._recorder.break_sequence()
+
+    def add(self, seen: Perceived) -> Step:
+        frame, water, spill = seen.frame, seen.water, seen.spill
+        telemetry = frame.telemetry
+        if self._track is not None:
+            telemetry = replace(telemetry, fixes=self._track.fixes)
+        pose = self.locator.pose_at(telemetry, frame.time_s)
+        if pose.position_m is None and pose.fix is None:
+            # A heading alone places nothing, and the grid should then face the bow.
+            pose = replace(pose, heading=None)
+        grid, view, spills = None, None, []
+        if water is not None:
+            view = self._rig.view(frame, pose, water.size, water)
+            grid = self.last_grid = self._grid(water, view, pose, frame.time_s)
+        if spill is not None:
+            view = self._rig.view(frame, pose, spill.size)
+            spills = self._recorder.observe(frame, spill, view, pose, self._stands_alone)
+        self.counts.update(
+            frames=1,
+            spill_frames=int(spill is not None),
+            frames_with_fix=int(pose.fix is not None),
+            frames_viewed=int(view is not None),
+            frames_mapped=int(water is not None and view is not None and pose.is_placed),
+        )
+        if (first := water or spill) and first.blind:
+            self.blind[first.blind] += 1
+        return Step(seen, pose, self._rig.lens(frame), view, grid, spills)
+
+    def close(self) -> None:
+        self._recorder.close()
+
+    def _grid(self, water: Segmentation, view: View | None, pose: Pose, time_s: float) -> Grid:
+        if pose.is_placed and pose.position_m:
+            return self._mapper.update(water, view and view.moved(*pose.position_m), time_s)
+        self._mapper.rolling.withdraw_free()
+        return single_frame_grid(water, view, self._config.grid)

@@ -1,0 +1,78 @@
+"""From the paths that a user names to recordings and telemetry."""
+
+from pathlib import Path
+
+from thalweg.clock import is_dated, iso_of, seconds_of
+from thalweg.config import PoseConfig
+from thalweg.errors import ThalwegError, require_file
+from thalweg.sources import gpmf, images, video
+from thalweg.sources.photos import PhotoRecording
+from thalweg.sources.recording import Recording
+from thalweg.sources.telemetry import Telemetry
+
+
+def open_recordings(inputs: list[Path], settings: PoseConfig) -> list[Recording]:
+    """In the order they were made, where they all say when that was."""
+    recordings: list[Recording] = []
+    videos: list[Path] = []
+    photos: list[Path] = []
+    for path in {path.resolve(): path for path in inputs}.values():
+        if not path.is_dir():
+            (photos if path.suffix.lower() in images.SUFFIXES else videos).append(path)
+            continue
+        inside = sorted(p for p in path.iterdir() if p.name[0] != ".")
+        clips = [p for p in inside if p.suffix.lower() in video.SUFFIXES]
+        videos += clips
+        if not clips or any(p.suffix.lower() in images.SUFFIXES for p in inside):
+            recordings.append(PhotoRecording(str(path), images.list_images(path)))
+    if photos:
+        recordings.append(PhotoRecording(str(photos[0]), photos))
+    recordings += [video.VideoRecording(chapters) for chapters in video.group_chapters(videos)]
+    _set_clocks(recordings, settings)
+    if all(is_dated(recording.start_s) for recording in recordings):
+        recordings.sort(key=lambda recording: recording.start_s)
+    return recordings
+
+
+def read_telemetry(path: Path) -> Telemetry:
+    if not path.is_dir():
+        require_file(path)
+        if path.suffix.lower() == ".gpx":
+            from thalweg.sources.gpx import read_gpx
+
+            return read_gpx(path)
+        with path.open("rb") as file:
+            if file.read(len(gpmf.MAGIC)) == gpmf.MAGIC:
+                return gpmf.read_raw(path.read_bytes())
+        if path.suffix.lower() not in video.SUFFIXES | images.SUFFIXES | {".lrv", ".360"}:
+            raise ThalwegError(f"{path}: not GPX, GPMF, a video or a photo")
+    recording, *others = open_recordings([path], PoseConfig())
+    for other in others:
+        for time_s, values in other.telemetry.fixes:
+            recording.telemetry.fixes.add(time_s, values)
+    return recording.telemetry
+
+
+def require_overlap(track: Telemetry, path: Path, recording: Recording) -> None:
+    times = track.fixes.times
+    if not times:
+        raise ThalwegError(f"{path}: holds no valid fix")
+    if not is_dated(recording.start_s):
+        mend = "give it with --start-time" if recording.is_continuous else "they need EXIF times"
+        raise ThalwegError(f"{recording.name}: no capture time to match to the track; {mend}")
+    if times[-1] < recording.start_s or times[0] > recording.end_s:
+        raise ThalwegError(
+            f"{path}: runs from {iso_of(times[0])} to {iso_of(times[-1])}, but {recording.name} "
+            f"starts at {iso_of(recording.start_s)}; if the camera's clock is off or on local "
+            f"time, set --clock-offset ({times[0] - recording.start_s:.0f} would align the starts)"
+        )
+
+
+def _set_clocks(recordings: list[Recording], settings: PoseConfig) -> None:
+    if settings.start_time and len(recordings) > 1:
+        raise ThalwegError(f"a start time fits one recording, but {len(recordings)} were given")
+    for recording in recordings:
+        if settings.start_time:
+            recording.shift(seconds_of(settings.start_time) - recording.start_s)
+        if settings.clock_offset_s and is_dated(recording.start_s):
+            recording.shift(settings.clock_offset_s)

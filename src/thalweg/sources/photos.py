@@ -1,0 +1,71 @@
+"""A set of photos as a recording."""
+
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+from pathlib import Path
+
+from thalweg.arrays import Image
+from thalweg.errors import ThalwegError
+from thalweg.scaling import scale_image
+from thalweg.sources.images import read_image
+from thalweg.sources.photo_tags import PhotoTags
+from thalweg.sources.recording import Frame, Size
+from thalweg.sources.telemetry import Telemetry
+
+# Enough for the evidence photo, the largest picture that anything asks for.
+_DECODED_PX = 1280
+
+
+class PhotoRecording:
+    is_continuous = False
+
+    def __init__(self, name: str, paths: list[Path]) -> None:
+        self.name = name
+        self.notes: list[str] = []
+        self.damage: list[str] = []
+        photos = []
+        for index, path in enumerate(paths):
+            try:
+                tags = PhotoTags.read(path)
+            except ThalwegError as error:
+                self.damage.append(str(error))
+                continue
+            # An undated photo gets a count, which `thalweg.clock` never shows as a date.
+            photos.append((float(index) if tags.time_s is None else tags.time_s, path, tags))
+        if not photos:
+            raise ThalwegError(self.damage[0])
+        self._photos = sorted(photos, key=lambda photo: photo[0])
+        dated_s = [tags.time_s for _, _, tags in self._photos if tags.time_s is not None]
+        if len(dated_s) < len(photos):
+            count = len(photos) - len(dated_s)
+            self.notes.append(f"{count} of {len(photos)} photos have no capture time.")
+        self.start_s, self.end_s = (dated_s[0], dated_s[-1]) if dated_s else (0.0, len(paths))
+        self.is_aerial = any("RelativeAltitude" in tags.dji for _, _, tags in photos)
+        self.telemetry = Telemetry()
+        for time_s, _, tags in self._photos:
+            tags.add_to(self.telemetry, time_s)
+
+    def shift(self, seconds: float) -> None:
+        if all(tags.time_s is None for _, _, tags in self._photos):
+            raise ThalwegError(f"{self.name}: the photos have no capture times to correct")
+        self.start_s, self.end_s = self.start_s + seconds, self.end_s + seconds
+        self.telemetry.shift(seconds)
+        self._photos = [
+            (time_s + seconds * (tags.time_s is not None), path, tags)
+            for time_s, path, tags in self._photos
+        ]
+
+    def frames(self) -> Iterator[tuple[Frame, float]]:
+        for done, (time_s, path, tags) in enumerate(self._photos, start=1):
+            # Its own tags alone: a neighbour's fix says too little of where this one was taken.
+            own = Telemetry()
+            tags.add_to(own, time_s)
+            picture = partial(_picture, cache(partial(read_image, path, _DECODED_PX)))
+            yield (
+                Frame(time_s, tags.size, picture, path.name, own, tags.lens),
+                done / len(self._photos),
+            )
+
+
+def _picture(read: Callable[[], Image], size: Size) -> Image:
+    return scale_image(read(), size)

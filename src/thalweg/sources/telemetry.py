@@ -1,0 +1,37 @@
+"""Everything that a recording, or a live vehicle, says about where it was."""
+
+from dataclasses import dataclass, field
+from math import tau
+
+from thalweg.geometry.pose import HeadingSource
+from thalweg.sources.series import Series
+
+# A receiver's dilution of precision, times this, bounds 95% of its fixes.
+_ERROR_M_PER_DOP = 3.0
+
+
+@dataclass(eq=False)
+class Telemetry:
+    fixes: Series = field(default_factory=lambda: Series(0, 360, 0))  # lat, lon, error_m or 0
+    odometry: Series = field(default_factory=lambda: Series(0, 0))  # x_m, y_m
+    yaw: Series = field(default_factory=lambda: Series(tau))
+    body_tilt: Series = field(default_factory=lambda: Series(tau, 0))  # roll, pitch
+    camera_tilt: Series = field(default_factory=lambda: Series(tau, 0))
+    camera_yaw: Series = field(default_factory=lambda: Series(tau))
+    height: Series = field(default_factory=lambda: Series(0))
+    yaw_source: HeadingSource = "imu"
+
+    @property
+    def all_series(self) -> list[Series]:
+        return [value for value in vars(self).values() if isinstance(value, Series)]
+
+    def add_fix(
+        self, time_s: float, lat: float, lon: float, *, dop: float = 0, error_m: float = 0
+    ) -> None:
+        # Receivers write 0, 0 for "no fix".
+        if abs(lat) <= 90 and abs(lon) <= 180 and (lat, lon) != (0, 0):
+            self.fixes.add(time_s, (lat, lon, error_m or dop * _ERROR_M_PER_DOP))
+
+    def shift(self, seconds: float) -> None:
+        for series in self.all_series:
+            series.shift(seconds)

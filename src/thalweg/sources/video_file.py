@@ -1,0 +1,130 @@
+"""One video file, through PyAV."""
+
+import threading
+from collections.abc import Callable, Iterator
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+
+import av
+import numpy as np
+from av.container import InputContainer
+from av.video.reformatter import VideoReformatter
+from pydantic import TypeAdapter, ValidationError
+
+from thalweg.arrays import Image
+from thalweg.clock import is_dated, seconds_of
+from thalweg.errors import ThalwegError, require_file
+from thalweg.sources import gpmf
+from thalweg.sources.recording import Size
+
+# Containers only: FFmpeg would also play text as ANSI art, and follow playlists to the network.
+_OPTIONS = {
+    "format_whitelist": "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,mxf,h264,hevc",
+    "protocol_whitelist": "file",
+}
+_SHORTFALL_S = 1.0
+_scalers = threading.local()
+
+Decoded = tuple[float, Size, Callable[[Size], Image]]
+
+
+class VideoFile:
+    def __init__(self, path: Path) -> None:
+        self.path, self.damage = path, ""
+        require_file(path)
+        with self._open() as container:
+            stream = container.streams.video[0]
+            self._zero_s = float((stream.start_time or 0) * (stream.time_base or 0))
+            own_s = float((stream.duration or 0) * (stream.time_base or 0))
+            self.duration_s = own_s or (container.duration or 0) / av.time_base
+            self.created_s = _creation_time(container)
+            self.telemetry, self.gps_start_s = gpmf.read_video_payloads(self._payloads(container))
+
+    def decode(self) -> Iterator[Decoded]:
+        """Each frame's time from the start of the file, its upright size and its picture."""
+        count, time_s, reached_s, broken = 0, 0.0, 0.0, 0
+        with self._open() as container:
+            stream = container.streams.video[0]
+            stream.thread_type = "AUTO"
+            nominal_s = 1 / float(stream.guessed_rate or 30)
+            for packet in _packets(container.demux()):
+                end = (packet.pts or 0) + (packet.duration or 0)
+                reached_s = max(reached_s, float(end * (packet.time_base or 0)) - self._zero_s)
+                if packet.stream is not stream:
+                    continue
+                broken += packet.is_corrupt
+                try:
+                    frames = [] if packet.is_corrupt else stream.decode(packet)
+                except av.FFmpegError:
+                    frames, broken = [], broken + 1
+                for frame in frames:
+                    time_s = count * nominal_s if frame.pts is None else frame.time - self._zero_s
+                    count += 1
+                    size = upright_size(frame, float(stream.sample_aspect_ratio or 1))
+                    yield time_s, size, partial(picture_of, frame)
+            # An MP4 lists its frames; other containers only say how long their longest stream is.
+            short = count < 0.98 * stream.frames and time_s < self.duration_s - _SHORTFALL_S
+        if not count:
+            raise ThalwegError(f"{self.path}: holds no frame that can be decoded")
+        if short or (0 < reached_s < self.duration_s - _SHORTFALL_S):
+            self.damage = f"{self.path}: cut off after {time_s:.1f} of {self.duration_s:.1f} s"
+        elif broken:
+            self.damage = f"{self.path}: cut off or damaged: {broken} frame(s) could not be decoded"
+
+    def _open(self) -> InputContainer:
+        try:
+            container = av.open(str(self.path.resolve()), options=_OPTIONS)
+        except OSError:
+            raise
+        except av.FFmpegError:
+            with self.path.open("rb") as file:
+                unfinished = file.read(8)[4:] == b"ftyp"
+            cause = "the video is cut off: its index is missing" if unfinished else "not a video"
+            raise ThalwegError(f"{self.path}: {cause}") from None
+        videos = container.streams.video
+        if not videos or videos[0].disposition & av.stream.Disposition.attached_pic:
+            container.close()
+            raise ThalwegError(f"{self.path}: holds no video stream")
+        return container
+
+    def _payloads(self, container: InputContainer) -> Iterator[tuple[float, float, bytes]]:
+        tracks = [stream for stream in container.streams.data if stream.name == "bin_data"]
+        for packet in _packets(container.demux(tracks)) if tracks else ():
+            if packet.pts is not None and packet.time_base:
+                start_s = float(packet.pts * packet.time_base) - self._zero_s
+                yield start_s, float((packet.duration or 0) * packet.time_base), bytes(packet)
+
+
+def upright_size(frame: av.VideoFrame, pixel_aspect: float = 1.0) -> Size:
+    size = (round(frame.width * pixel_aspect), frame.height)
+    return size[::-1] if _quarter_turns(frame) % 2 else size
+
+
+def picture_of(frame: av.VideoFrame, size: Size) -> Image:
+    # A scaler is slow to set up and unsafe to share, so each thread keeps one for each size.
+    scaler = vars(_scalers).setdefault(str(size), VideoReformatter())
+    turns = _quarter_turns(frame)
+    width, height = size[::-1] if turns % 2 else size
+    scaled = scaler.reformat(frame, width, height, "rgb24", interpolation="AREA")
+    return np.ascontiguousarray(np.rot90(scaled.to_ndarray(), turns))
+
+
+def _quarter_turns(frame: av.VideoFrame) -> int:
+    return round(frame.rotation / 90) % 4
+
+
+def _packets(packets: Iterator[av.Packet]) -> Iterator[av.Packet]:  # type: ignore[type-arg]
+    """Ends quietly where the file breaks off; `decode` reports that from how far it got."""
+    try:
+        yield from packets
+    except av.FFmpegError:
+        return
+
+
+def _creation_time(container: InputContainer) -> float | None:
+    try:
+        moment = TypeAdapter(datetime).validate_python(container.metadata.get("creation_time"))
+    except ValidationError:
+        return None
+    return seconds_of(moment) if is_dated(seconds_of(moment)) else None

@@ -1,0 +1,1 @@
+"""From oil masks to a log of spill events."""

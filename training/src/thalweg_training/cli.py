@@ -1,0 +1,63 @@
+"""The thalweg-train command."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from thalweg.cli.running import new_app, run_app
+
+app = new_app("Train, score and export Thalweg's segmenters.")
+
+Data = Annotated[Path, typer.Option(help="The folder that holds water/, oil/ and the rest.")]
+
+
+@app.command()
+def fit(
+    recipe: Annotated[Path, typer.Argument(help="A recipe's YAML file.")],
+    data: Data,
+    out: Annotated[Path, typer.Option(help="The run's folder. An unfinished run resumes.")],
+    cache: Annotated[
+        Path | None, typer.Option(help="Where training views are kept.", show_default="OUT/cache")
+    ] = None,
+) -> None:
+    """Train a recipe, then calibrate, score and write OUT/<task>.onnx."""
+    from thalweg_training import fit as fitting
+    from thalweg_training.recipe import load_recipe
+
+    settings = load_recipe(recipe)
+    fitting.fit(settings, data, out, cache or out / "cache")
+    export(out, data, out / f"{settings.task}.onnx")
+
+
+@app.command()
+def export(
+    run: Annotated[Path, typer.Argument(help="A folder that fit wrote.")],
+    data: Data,
+    out: Annotated[Path, typer.Option(help="The ONNX file to write.")],
+) -> None:
+    """Calibrate, score and write a run's latest checkpoint."""
+    from thalweg_training import export as exporting
+
+    print(exporting.export(run, data, out).model_dump_json(indent=2))
+
+
+@app.command()
+def evaluate(
+    model: Annotated[str, typer.Argument(help="water, spill or an ONNX file.")], data: Data
+) -> None:
+    """Print a model's scores as JSON, at its own thresholds."""
+    from thalweg.errors import ThalwegError
+    from thalweg.inference.model_file import ModelFile
+    from thalweg_training.evaluate import Examiner
+
+    opened = ModelFile.open(model)
+    scores = Examiner(opened, data).scores(opened.card)
+    if not scores:
+        raise ThalwegError(f"{data}: holds neither water/val nor water/unseen")
+    print(json.dumps(scores, indent=2))
+
+
+def main() -> None:
+    run_app(app)

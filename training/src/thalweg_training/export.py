@@ -1,0 +1,90 @@
+"""From a trained run to one calibrated, scored ONNX file."""
+
+from bisect import bisect_left
+from pathlib import Path
+
+import onnx
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from thalweg.errors import ThalwegError
+from thalweg.files import replacing
+from thalweg.inference.model_file import METADATA_KEY, OUTPUTS, ModelCard, ModelFile
+from thalweg_training import metrics
+from thalweg_training.evaluate import Examiner
+from thalweg_training.fit import Trained
+from thalweg_training.networks.guided import normalise
+from thalweg_training.recipe import FRAME_SIZE, Calibration
+from thalweg_training.tracing import trace
+
+
+class Deployed(nn.Module):
+    """The model file's contract: uint8 RGB in, uint8 classes and confidence out."""
+
+    def __init__(self, trained: Trained) -> None:
+        super().__init__()
+        self.backbone, self.head = trained.backbone, trained.head
+
+    def forward(self, image: Tensor) -> tuple[Tensor, Tensor]:
+        frames = normalise(image)
+        logits = self.head(frames, self.backbone(frames))
+        foreground = functional.interpolate(logits[:, :1], FRAME_SIZE[::-1], mode="bilinear")
+        classes = (foreground > 0).float()
+        if logits.shape[1] > 1:
+            kinds = functional.interpolate(logits[:, 1:], scale_factor=4.0, mode="bilinear")
+            kind = kinds.argmax(1, keepdim=True).float() + 1
+            classes = classes * functional.interpolate(kind, FRAME_SIZE[::-1], mode="nearest")
+        confidence = foreground.abs().sigmoid() * 255
+        # TensorRT casts to uint8 only from floats, and only as the graph's last step.
+        return classes.squeeze(1).to(torch.uint8), confidence.squeeze(1).to(torch.uint8)
+
+
+def export(run: Path, data: Path, out: Path) -> ModelCard:
+    trained = Trained.load(run)
+    recipe = trained.recipe
+    graph = trace(Deployed(trained), OUTPUTS)
+    card = ModelCard(
+        task=recipe.task,
+        classes=recipe.classes,
+        width=FRAME_SIZE[0],
+        height=FRAME_SIZE[1],
+        training_data=[source.credit or source.path for source in recipe.views.sources],
+    )
+    with replacing(out) as partial:
+        save_with_card(graph, card, partial)
+        examiner = Examiner(ModelFile.open(partial), data)
+        card = _calibrated(card, examiner, recipe.calibration)
+        card.scores = examiner.scores(card)
+        save_with_card(graph, card, partial)
+    return card
+
+
+def save_with_card(graph: onnx.ModelProto, card: ModelCard, path: Path) -> None:
+    for port in graph.graph.output:
+        for axis, size in zip(
+            port.type.tensor_type.shape.dim, (1, card.height, card.width), strict=True
+        ):
+            axis.dim_value = size
+    onnx.helper.set_model_props(graph, {METADATA_KEY: card.model_dump_json()})
+    onnx.save(graph, path)
+
+
+def at_threshold(card: ModelCard, level: int) -> ModelCard:
+    return card.model_copy(update={"thresholds": dict.fromkeys(card.classes[1:], level / 255)})
+
+
+def _calibrated(card: ModelCard, examiner: Examiner, goal: Calibration) -> ModelCard:
+    def is_met(level: int) -> bool:
+        candidate = at_threshold(card, level)
+        if goal.measure == "specificity":
+            figure = metrics.overlap(examiner.pairs(candidate, "water/val"))["specificity"]
+        else:
+            pairs = examiner.pairs(candidate, "oil/val")
+            figure = 1 - metrics.flagged_share(called for called, truth in pairs if not truth.any())
+        return figure >= goal.at_least
+
+    level = bisect_left(range(255), True, lo=127, key=is_met)
+    if level == 255:
+        raise ThalwegError(f"no threshold gives {goal.measure} of {goal.at_least} on val")
+    return at_threshold(card, level)

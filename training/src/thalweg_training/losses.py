@@ -1,0 +1,86 @@
+"""What the head is asked to get right, and where its detail decoder looks."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from thalweg.arrays import Floats
+from thalweg_training.datasets import IGNORE, SHEEN, THICK, Labelled
+from thalweg_training.networks.guided import CONTEXT_STRIDE, Head, normalise
+from thalweg_training.recipe import Recipe
+
+_TARGET_STRIDE = 2
+_CROP_CELLS = (8, 12)
+_SMALL_OBJECT_PX = 3000
+_MOST_OBJECT_WEIGHT = 6
+
+
+@dataclass(frozen=True)
+class Batch:
+    frames: Tensor
+    tokens: Tensor
+    # Weights, one plane each: background, foreground and, for spills, thick oil and sheen.
+    targets: Tensor
+
+
+def target_planes(view: Labelled, recipe: Recipe) -> Floats:
+    background = (view.labels == 0).astype(np.float32) * recipe.schedule.background_weight
+    planes = [background, view.positive.astype(np.float32)]
+    if recipe.task == "spill":
+        planes += [(view.labels == kind).astype(np.float32) for kind in (THICK, SHEEN)]
+    else:
+        # A buoy has few pixels, and would cost almost nothing to miss.
+        solid = ((view.labels == 0) | (view.labels == IGNORE)).view(np.uint8)
+        _, regions, stats, _ = cv2.connectedComponentsWithStats(solid)
+        boost = np.sqrt(_SMALL_OBJECT_PX / np.maximum(stats[:, cv2.CC_STAT_AREA], 1))
+        boost[stats[:, cv2.CC_STAT_AREA] < 12] = 1
+        background *= np.clip(boost, 1, _MOST_OBJECT_WEIGHT).astype(np.float32).take(regions)
+    shrink = 1 / _TARGET_STRIDE
+    return np.stack([cv2.resize(plane, None, fx=shrink, fy=shrink) for plane in planes])
+
+
+def head_loss(head: Head, batch: Batch) -> Tensor:
+    context, coarse = head.context(batch.tokens)
+    if head.detail is None:
+        return _cross_entropy(coarse, functional.avg_pool2d(batch.targets, 2))
+    cells = functional.avg_pool2d(batch.targets, CONTEXT_STRIDE // _TARGET_STRIDE)
+    corners = _crop_corners(coarse.detach(), cells)
+
+    def cropped(planes: Tensor) -> Tensor:
+        scale = planes.shape[2] // coarse.shape[2]
+        rows, columns = (side * scale for side in _CROP_CELLS)
+        crops = [
+            plane.narrow(1, top * scale, rows).narrow(2, left * scale, columns)
+            for plane, (top, left) in zip(planes.unbind(), corners, strict=True)
+        ]
+        return torch.stack(crops).contiguous(memory_format=torch.channels_last)
+
+    frames = normalise(cropped(batch.frames.permute(0, 3, 1, 2)).permute(0, 2, 3, 1))
+    fine = head.detail(frames, cropped(context), cropped(coarse))
+    return _cross_entropy(fine, cropped(batch.targets)) + _cross_entropy(coarse, cells)
+
+
+def _crop_corners(coarse: Tensor, cells: Tensor) -> list[list[int]]:
+    """One crop a frame, likelier where the coarse answer is wrong or the truth is mixed."""
+    foreground = coarse[:, 0].sigmoid()
+    trouble = cells[:, 0] * foreground + cells[:, 1] * (1 - foreground) + 0.015 * cells[:, 1]
+    picks = torch.multinomial(trouble.flatten(1) + 0.003, 1)[:, 0]
+    spots = torch.stack([picks // coarse.shape[3], picks % coarse.shape[3]], dim=1)
+    crop = torch.tensor(_CROP_CELLS)
+    corners = spots - (crop * (0.15 + 0.7 * torch.rand(spots.shape))).long()
+    return torch.minimum(corners.clamp(min=0), torch.tensor(coarse.shape[2:]) - crop).tolist()
+
+
+def _cross_entropy(logits: Tensor, targets: Tensor) -> Tensor:
+    logits = functional.interpolate(logits.contiguous(), targets.shape[2:], mode="bilinear")
+    foreground = logits[:, 0]
+    loss = (targets[:, 0] + targets[:, 1]) * functional.softplus(foreground)
+    loss = (loss - targets[:, 1] * foreground).mean()
+    if logits.shape[1] > 1:
+        kinds = targets[:, 2:]
+        loss = loss - 0.1 * (kinds * logits[:, 1:].log_softmax(1)).sum() / (kinds.sum() + 1000)
+    return loss
