@@ -22,14 +22,14 @@ def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
 
 class CameraConfig(Settings):
     calibration: Path | None = None
-    horizontal_fov_deg: float | None = Field(None, ge=5, le=150)
-    height_m: float | None = Field(None, ge=0.05, le=2000)
-    height_error_m: float = Field(0.05, ge=0)
-    pitch_deg: float | None = Field(None, ge=-45, le=90)
-    roll_deg: float = Field(0, ge=-180, le=180)
-    yaw_deg: float = Field(0, ge=-180, le=180)
-    forward_m: float = Field(0, ge=-100, le=100)
-    left_m: float = Field(0, ge=-100, le=100)
+    horizontal_fov_deg: float | None = Field(default=None, ge=5, le=150)
+    height_m: float | None = Field(default=None, ge=0.05, le=2000)
+    height_error_m: float = Field(default=0.05, ge=0)
+    pitch_deg: float | None = Field(default=None, ge=-45, le=90)
+    roll_deg: float = Field(default=0, ge=-180, le=180)
+    yaw_deg: float = Field(default=0, ge=-180, le=180)
+    forward_m: float = Field(default=0, ge=-100, le=100)
+    left_m: float = Field(default=0, ge=-100, le=100)
     on_gimbal: bool = False
 
     @field_validator("calibration")
@@ -51,24 +51,24 @@ class CameraConfig(Settings):
 
 
 class PoseConfig(Settings):
-    clock_offset_s: float = Field(0, ge=-2e9, le=2e9)
+    clock_offset_s: float = Field(default=0, ge=-2e9, le=2e9)
     start_time: datetime | None = None
-    max_gap_s: float = Field(15, gt=0)
-    fix_error_m: float = Field(3, gt=0)
-    heading_error_deg: float = Field(3, ge=0, le=90)
+    max_gap_s: float = Field(default=15, gt=0)
+    fix_error_m: float = Field(default=3, gt=0)
+    heading_error_deg: float = Field(default=3, ge=0, le=90)
     faces_its_course: bool | None = None
-    course_error_deg: float = Field(15, ge=0, le=90)
-    tilt_error_deg: float = Field(0.5, ge=0, le=20)
-    unmeasured_tilt_deg: float = Field(1.0, ge=0, le=20)
+    course_error_deg: float = Field(default=15, ge=0, le=90)
+    tilt_error_deg: float = Field(default=0.5, ge=0, le=20)
+    unmeasured_tilt_deg: float = Field(default=1.0, ge=0, le=20)
 
 
 class GridConfig(Settings):
-    cell_m: float = Field(0.2, ge=0.02, le=5)
-    size_m: float = Field(40, gt=0)
-    smallest_obstacle_m: float = Field(0.2, gt=0)
-    sightings_to_free: int = Field(3, ge=1, le=100)
-    free_for_s: float = Field(2, gt=0)
-    occupied_for_s: float = Field(10, gt=0)
+    cell_m: float = Field(default=0.2, ge=0.02, le=5)
+    size_m: float = Field(default=40, gt=0)
+    smallest_obstacle_m: float = Field(default=0.2, gt=0)
+    sightings_to_free: int = Field(default=3, ge=1, le=100)
+    free_for_s: float = Field(default=2, gt=0)
+    occupied_for_s: float = Field(default=10, gt=0)
 
     @property
     def cells(self) -> int:
@@ -82,10 +82,10 @@ class GridConfig(Settings):
 
 
 class SpillConfig(Settings):
-    rate_hz: float = Field(2, gt=0, le=240)
-    min_frame_share: float = Field(0.005, gt=0, lt=1)
-    sightings_to_log: int = Field(3, ge=1)
-    merge_m: float = Field(3, ge=0)
+    rate_hz: float = Field(default=2, gt=0, le=240)
+    min_frame_share: float = Field(default=0.005, gt=0, lt=1)
+    sightings_to_log: int = Field(default=3, ge=1)
+    merge_m: float = Field(default=3, ge=0)
 
 
 class ModelConfig(Settings):

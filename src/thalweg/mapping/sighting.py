@@ -54,9 +54,8 @@ def sight(water: Segmentation, view: View, settings: GridConfig) -> Sighting:
     touching = near & (right > 0) & (left < width - 1) & (bottom > 0) & (top < height - 1)
     whole = (left > -0.5) & (right < width - 0.5) & (top > -0.5) & (bottom < height - 0.5)
 
-    x0, x1 = (_pixel(edge[touching], width) for edge in (left, right))
-    y0, y1 = (_pixel(edge[touching], height) for edge in (top, bottom))
-    x1, y1 = x1 + 1, y1 + 1
+    x0, x1 = _pixel_span(left[touching], right[touching], width)
+    y0, y1 = _pixel_span(top[touching], bottom[touching], height)
     sums = cv2.integral(water.classes)
     wet = sums[y1, x1] - sums[y0, x1] - sums[y1, x0] + sums[y0, x0]
     blocked = np.zeros_like(touching)
@@ -95,8 +94,9 @@ def _bounds(corners: Floats) -> tuple[Floats, Floats]:
     return bounds[0], bounds[1]
 
 
-def _pixel(coordinates: Floats, side: int) -> Floats:
-    return np.clip(coordinates + 0.5, 0, side - 1).astype(np.intp)
+def _pixel_span(low: Floats, high: Floats, side: int) -> tuple[Floats, Floats]:
+    """Out to the next pixel centre on both sides: far off, half a pixel is most of a metre."""
+    return np.maximum(low, 0).astype(np.intp), np.minimum(high + 2, side).astype(np.intp)
 
 
 def _contact_points(water: Segmentation, view: View, farthest_m: float) -> Floats:

@@ -77,7 +77,10 @@ def replay(
         damage=[part for recording in recordings for part in recording.damage],
         models={task: s.model.sha256[:12] for task, s in perception.segmenters.items()},
         runtime=perception.segmenters["spill"].runtime.name,
-        **trip.counts,
+        frames=trip.counts["frames"],
+        spill_frames=trip.counts["spill_frames"],
+        frames_with_fix=trip.counts["frames_with_fix"],
+        frames_mapped=trip.counts["frames_mapped"],
     )
     write_results(out, trip, recordings, fixes, summary, started_s)
     return summary

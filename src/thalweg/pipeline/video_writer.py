@@ -21,9 +21,9 @@ class VideoWriter:
             self._container.metadata["creation_time"] = created
         options = {"preset": "veryfast", "crf": str(quality), "bf": "0"}
         self._stream = self._container.add_stream("libx264", 30, options)
-        self._stream.width, self._stream.height = size
-        self._stream.pix_fmt = "yuv420p"
-        self._stream.codec_context.time_base = _MILLISECOND
+        codec = self._stream.codec_context
+        codec.width, codec.height = size
+        codec.pix_fmt, codec.time_base = "yuv420p", _MILLISECOND
         self._last_ms = -1
 
     def add(self, image: Image, time_s: float) -> None:

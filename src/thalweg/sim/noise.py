@@ -20,7 +20,7 @@ def _texture(roughness: float) -> Floats:
 
 
 def noise(x: Floats, y: Floats, size: float, roughness: float = 0.0) -> Floats:
-    """Unit-variance noise over two 2-D arrays, in blobs about `size` across. Roughness is 0 to 2."""
+    """Unit-variance noise over 2-D arrays, in blobs about `size` across. Roughness is 0 to 2."""
     per_tile = 16 / size / _SIDE
     turns = [(axis * per_tile).astype(np.float32, copy=False) for axis in (x, y)]
     columns, rows = ((turn - np.floor(turn)) * _SIDE for turn in turns)

@@ -15,7 +15,8 @@ from thalweg.sources.telemetry import Telemetry
 
 MAGIC = b"DEVC"
 _HEADER = struct.Struct(">4scBH")
-_NUMBERS = dict(zip("bBsSlLjJfd", ["i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f4", "f8"], strict=True))
+_NUMBERS = {"b": "i1", "s": "i2", "l": "i4", "j": "i8", "f": "f4", "d": "f8"}
+_NUMBERS |= {"B": "u1", "S": "u2", "L": "u4", "J": "u8"}
 _YEAR_2000_S = datetime(2000, 1, 1, tzinfo=timezone.utc).timestamp()
 _LEAST_LOCK = 2  # a 2-D fix
 _WORST_DOP = 20

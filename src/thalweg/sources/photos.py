@@ -39,7 +39,8 @@ class PhotoRecording:
         if len(dated_s) < len(photos):
             count = len(photos) - len(dated_s)
             self.notes.append(f"{count} of {len(photos)} photos have no capture time.")
-        self.start_s, self.end_s = (dated_s[0], dated_s[-1]) if dated_s else (0.0, len(paths))
+        self.start_s = min(dated_s, default=0.0)
+        self.end_s = max(dated_s, default=float(len(paths)))
         self.is_aerial = any("RelativeAltitude" in tags.dji for _, _, tags in photos)
         self.telemetry = Telemetry()
         for time_s, _, tags in self._photos:

@@ -46,7 +46,7 @@ class VideoFile:
         count, time_s, reached_s, broken = 0, 0.0, 0.0, 0
         with self._open() as container:
             stream = container.streams.video[0]
-            stream.thread_type = "AUTO"
+            stream.codec_context.thread_type = "AUTO"
             nominal_s = 1 / float(stream.guessed_rate or 30)
             for packet in _packets(container.demux()):
                 end = (packet.pts or 0) + (packet.duration or 0)
@@ -90,7 +90,7 @@ class VideoFile:
 
     def _payloads(self, container: InputContainer) -> Iterator[tuple[float, float, bytes]]:
         tracks = [stream for stream in container.streams.data if stream.name == "bin_data"]
-        for packet in _packets(container.demux(tracks)) if tracks else ():
+        for packet in _packets(container.demux(*tracks)) if tracks else ():
             if packet.pts is not None and packet.time_base:
                 start_s = float(packet.pts * packet.time_base) - self._zero_s
                 yield start_s, float((packet.duration or 0) * packet.time_base), bytes(packet)

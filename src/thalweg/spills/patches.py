@@ -60,7 +60,8 @@ def projection_error_m(outline: BaseGeometry, view: View, heading_error_rad: flo
 
 def _outline(mask: Mask, view: View) -> BaseGeometry | None:
     contours, links = cv2.findContours(mask.view(np.uint8), cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
-    shells, holes = [], []
+    shells: list[BaseGeometry] = []
+    holes: list[BaseGeometry] = []
     for index, contour in enumerate(contours):
         if len(contour) >= 3:
             ring = shapely.make_valid(shapely.Polygon(contour[:, 0]))

@@ -51,7 +51,7 @@ class Examiner:
         return {name: round(value, 4) for name, value in scores.items() if np.isfinite(value)}
 
     def _water_scores(self, card: ModelCard) -> dict[str, float]:
-        scores = {}
+        scores: dict[str, float] = {}
         for split in filter(self._has, ("water/val", "water/unseen")):
             pairs = self.pairs(card, split)
             figures = metrics.overlap(pairs) | {

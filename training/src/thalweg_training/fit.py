@@ -49,7 +49,7 @@ def fit(recipe: Recipe, data: Path, run: Path, cache: Path) -> None:
     views = ViewCache(recipe, data, cache)
     torch.manual_seed(recipe.seed)
     head = Head(recipe.network, len(recipe.classes))
-    head.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    head.to(memory_format=torch.channels_last)
     optimiser = _optimiser(head, recipe)
     if state:
         head.load_state_dict(state["head"])
@@ -105,7 +105,7 @@ def _batch(views: ViewCache, recipe: Recipe, step: int) -> Batch:
     size = recipe.schedule.batch
     epoch, start = divmod(step * size, len(views))
     order = np.random.default_rng([recipe.seed, epoch]).permutation(len(views))
-    chosen = [views[index] for index in order.take(range(start, start + size), mode="wrap")]
+    chosen = [views[int(index)] for index in order.take(range(start, start + size), mode="wrap")]
     return Batch(
         frames=torch.from_numpy(np.stack([view.image for view, _ in chosen])),
         tokens=torch.from_numpy(np.stack([tokens for _, tokens in chosen])).float(),

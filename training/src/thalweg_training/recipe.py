@@ -28,7 +28,7 @@ class Network(Settings):
     backbone_size: tuple[PositiveInt, PositiveInt]
     taps: tuple[PositiveInt, ...] = (6, 9, 12)
     detail: bool = True
-    dropout: float = Field(0.1, ge=0, lt=1)
+    dropout: float = Field(default=0.1, ge=0, lt=1)
     pretrained: bool = True
 
 
@@ -36,7 +36,7 @@ class Schedule(Settings):
     steps: PositiveInt
     batch: PositiveInt = 16
     learning_rate: PositiveFloat = 2e-3
-    weight_decay: float = Field(0.05, ge=0)
+    weight_decay: float = Field(default=0.05, ge=0)
     background_weight: PositiveFloat = 1.0
 
 

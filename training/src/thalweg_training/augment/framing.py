@@ -34,7 +34,7 @@ def boat_framing(frame: Labelled, rng: Generator) -> Labelled:
 def aerial_framing(frame: Labelled, rng: Generator) -> Labelled:
     turn_rad = rng.uniform(0, 2 * np.pi) if rng.random() < 0.25 else rng.normal(0, 0.08)
     span = 1.0 if rng.random() < 0.3 else log_uniform(rng, 0.4, 1.3)
-    return _resample(frame, *_LATTICE, span, rng.random(2), turn_rad, rng)
+    return _resample(frame, _LATTICE[0], _LATTICE[1], span, rng.random(2), turn_rad, rng)
 
 
 def _squeeze(position: Floats, gain: Floats | float) -> Floats:

@@ -1,4 +1,4 @@
-"""Lays aerial photos of oil on the water of a boat's frame, as no data set shows oil from a boat."""
+"""Lays aerial photos of oil on a river frame's water, as no data set shows oil from a boat."""
 
 import cv2
 import numpy as np

@@ -32,7 +32,7 @@ class Block(nn.Module):
         mixed = (query @ key.transpose(2, 3)).softmax(-1) @ value
         tokens = tokens + self.proj(mixed.transpose(1, 2).reshape(batch, count, WIDTH))
         hidden = functional.gelu(self.fc1(self.norm2(tokens)))
-        return tokens + self.fc2(hidden)  # type: ignore[no-any-return]
+        return tokens + self.fc2(hidden)
 
 
 class Dino(nn.Module):
@@ -78,7 +78,7 @@ class Dino(nn.Module):
 
 
 def _folded_block(layer: dict[str, Tensor]) -> dict[str, Tensor]:
-    state = {}
+    state: dict[str, Tensor] = {}
     for kind, shape in (("weight", (-1, 1)), ("bias", (-1,))):
         query, key, value = (
             layer[f"attention.attention.{part}.{kind}"] for part in ("query", "key", "value")

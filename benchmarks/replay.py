@@ -1,0 +1,96 @@
+"""`thalweg replay` beside decoding alone, the grid update, and start-up."""
+
+import tempfile
+import time
+from contextlib import closing
+from itertools import count
+from pathlib import Path
+
+import av
+import cv2
+import numpy as np
+from timing import median_ms, run_command
+
+from thalweg.clock import iso_of
+from thalweg.config import GridConfig
+from thalweg.geometry.lens import Lens
+from thalweg.inference.segmenter import Segmentation
+from thalweg.mapping.mapper import Mapper
+from thalweg.pipeline.pages import write_page
+from thalweg.pipeline.video_writer import VideoWriter
+from thalweg.sim.render import render
+from thalweg.sim.voyage import DATUM, START_S, Voyage
+from thalweg.sources.telemetry import Telemetry
+
+SIZE, RATE_HZ, SECONDS, LOOP_S = (1920, 1440), 30, 60, 2
+LENS = Lens(512, 384, 226, 226, 247, 194, "fisheye", (0.049, 0.013, -0.005, 0.0008))
+
+
+def write_minute(folder: Path) -> None:
+    """Two rendered seconds, enlarged and given grain to reach a GoPro's bit rate, then looped."""
+    voyage, rng = Voyage(start_east_m=12), np.random.default_rng(0)
+    with closing(VideoWriter(folder / "loop.mp4", SIZE, quality=20)) as loop:
+        for time_s in np.arange(0, LOOP_S, 1 / RATE_HZ).tolist():
+            image = cv2.resize(render(voyage.scene, voyage.view(LENS, time_s), time_s).image, SIZE)
+            grain = cv2.resize(rng.integers(0, 22, (720, 960, 3), dtype=np.uint8), SIZE)
+            loop.add(cv2.add(image, grain), time_s)
+    with av.open(str(folder / "minute.mp4"), "w") as minute:
+        minute.metadata["creation_time"] = iso_of(START_S) or ""
+        for start_s in range(0, SECONDS, LOOP_S):
+            with av.open(str(folder / "loop.mp4")) as source:
+                video = source.streams.video[0]
+                if not start_s:
+                    minute.add_stream_from_template(video)
+                for packet in source.demux(video):
+                    if packet.pts is not None and packet.time_base:
+                        packet.pts = packet.dts = packet.pts + int(start_s / packet.time_base)
+                        packet.stream = minute.streams.video[0]
+                        minute.mux(packet)
+    track = Telemetry()
+    for second in range(SECONDS + 1):
+        track.add_fix(START_S + second, *DATUM.to_degrees(*voyage.position_m(second)))
+    write_page("track.gpx", folder, segments=[track.fixes])
+
+
+def decoding_s(path: Path) -> float:
+    start = time.perf_counter()
+    with av.open(str(path)) as container:
+        container.streams.video[0].codec_context.thread_type = "AUTO"
+        for _ in container.decode(video=0):
+            pass
+    return time.perf_counter() - start
+
+
+def grid_update_ms() -> float:
+    voyage, mapper, ticks = Voyage(), Mapper(GridConfig()), count()
+    water = render(voyage.scene, voyage.view(LENS, 0)).water.view(np.uint8)
+    seen = Segmentation(water, np.full_like(water, 255))
+
+    def update() -> None:
+        time_s = next(ticks) / 10
+        mapper.update(seen, voyage.view(LENS, time_s), time_s)
+
+    return median_ms({"update": update}, rounds=200)["update"]
+
+
+def main() -> None:
+    print(f"grid update, 200x200: {grid_update_ms():.2f} ms")
+    print(f"thalweg --help: {min(run_command('--help')[0] for _ in range(5)):.2f} s")
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        with closing(VideoWriter(folder / "one.mp4", (512, 384))) as one:
+            one.add(render(Voyage().scene, Voyage().view(LENS, 0)).image, 0)
+        options = ("--config", "hero4-boat", "--out", folder / "out")
+        print(
+            f"replay of one frame: {run_command('replay', folder / 'one.mp4', *options)[0]:.2f} s"
+        )
+        write_minute(folder)
+        video = folder / "minute.mp4"
+        alone_s, mbit_s = decoding_s(video), video.stat().st_size * 8e-6 / SECONDS
+        seconds, peak_mb = run_command("replay", video, "--track", folder / "track.gpx", *options)
+    print(f"decoding a minute of 1920x1440 at 30 Hz and {mbit_s:.0f} Mbit/s: {alone_s:.1f} s")
+    print(f"replay of it: {seconds:.1f} s, {seconds / alone_s:.1f}x decoding, {peak_mb:.0f} MB")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,145 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from helpers import FISHEYE, PINHOLE, centres, certain, ground_points, load_map, view_of
+from thalweg.config import GridConfig
+from thalweg.inference.segmenter import Segmentation
+from thalweg.mapping.grid import FREE, OCCUPIED, UNKNOWN, Grid
+from thalweg.mapping.map_files import write_map
+from thalweg.mapping.mapper import Mapper, single_frame_grid
+from thalweg.mapping.survey import SurveyMap
+from thalweg.sim.render import render
+from thalweg.sim.scene import random_scene
+
+SETTINGS = GridConfig()
+
+
+def water_until(east_m, view=None):
+    return ground_points(view or view_of())[0] < east_m
+
+
+def cell(grid, east_m, north_m=0.1):
+    row, column = (int(np.floor(at / grid.cell_m)) for at in (north_m, east_m))
+    return grid.cells[row - grid.row, column - grid.column]
+
+
+def test_a_bank_is_occupied_where_it_meets_the_water_and_hides_the_rest():
+    grid = single_frame_grid(certain(water_until(4.1)), view_of(), SETTINGS)
+    assert [cell(grid, east) for east in (-2, 3.1, 4.1, 6)] == [UNKNOWN, FREE, OCCUPIED, UNKNOWN]
+
+
+def test_an_upside_down_camera_sees_the_same_bank():
+    view = view_of(roll=180)
+    grid = single_frame_grid(certain(water_until(4.1, view)), view, SETTINGS)
+    assert [cell(grid, east) for east in (3.1, 4.1)] == [FREE, OCCUPIED]
+
+
+def test_one_pixel_of_obstacle_takes_its_cell_out_of_free():
+    water = water_until(50)
+    column, row = view_of().pixels_of(np.array([1.53]), np.array([0.04]))
+    water[round(row[0]), round(column[0])] = False
+    assert cell(single_frame_grid(certain(water), view_of(), SETTINGS), 1.53, 0.04) == OCCUPIED
+
+
+def test_doubt_is_neither_free_nor_occupied():
+    water = water_until(4.1)
+    doubtful = Segmentation(water.view(np.uint8), np.where(water, 255, 90).astype(np.uint8))
+    grid = single_frame_grid(doubtful, view_of(), SETTINGS)
+    assert cell(grid, 4.1) == UNKNOWN
+    assert not (grid.cells == OCCUPIED).any()
+
+
+def test_free_space_ends_where_a_small_obstacle_could_not_be_seen():
+    grid = single_frame_grid(certain(water_until(1e9)), view_of(), SETTINGS)
+    assert 14.5 < np.hypot(*centres(grid))[grid.cells == FREE].max() < 0.2 * PINHOLE.fx / 4
+
+
+@given(st.floats(0, 3), st.floats(0, 3), st.floats(-180, 180))
+def test_more_uncertainty_never_frees_a_cell(error, extra, yaw):
+    water = certain(water_until(7))
+    less, more = (
+        single_frame_grid(water, view_of(yaw=yaw, error=e), SETTINGS).cells == FREE
+        for e in (error, error + extra)
+    )
+    assert less.any()
+    assert not (more & ~less).any()
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_no_obstacle_is_free_under_the_worst_allowed_tilt(seed):
+    rng = np.random.default_rng(seed)
+    scene, lens = random_scene(rng), (FISHEYE, PINHOLE)[seed % 2]
+    place = {"lens": lens, "yaw": rng.uniform(-50, 50), "roll": rng.uniform(-5, 5)}
+    truth = render(scene, view_of(pitch=3, **place))
+    believed = view_of(pitch=3 + rng.choice([-0.5, 0.5]), error=0.5, **place)
+    grid = single_frame_grid(certain(truth.water), believed, SETTINGS)
+    free = grid.cells == FREE
+    assert free.sum() > 50
+    assert scene.clearance_m(*centres(grid))[free].min() > 0
+
+
+def test_free_is_earned_lost_at_once_and_earned_again():
+    mapper, clear, blocked = Mapper(SETTINGS), certain(water_until(9)), certain(water_until(4.1))
+    frames = [clear] * 3 + [blocked] + [clear] * 3
+    history = [cell(mapper.update(w, view_of(), i / 10), 4.1) for i, w in enumerate(frames)]
+    assert history == [UNKNOWN, UNKNOWN, FREE, OCCUPIED, OCCUPIED, OCCUPIED, FREE]
+
+
+def settled(survey=None):
+    mapper = Mapper(SETTINGS, survey)
+    for index in range(3):
+        mapper.update(certain(water_until(4.1)), view_of(), 100 + index / 10)
+    return mapper
+
+
+def test_evidence_ages():
+    rolling = settled().rolling
+    states = [{*np.unique(rolling.snapshot(time_s).cells)} for time_s in (101, 103, 111)]
+    assert states == [{FREE, OCCUPIED, UNKNOWN}, {OCCUPIED, UNKNOWN}, {UNKNOWN}]
+
+
+@pytest.mark.parametrize(
+    ("blind", "view", "time_s"),
+    [("dark", view_of(), 100.3), (None, None, 100.3), (None, view_of(), 5)],
+)
+def test_nothing_is_free_when_blind_lost_or_sent_back_in_time(blind, view, time_s):
+    water = certain(water_until(4.1))
+    grid = settled().update(Segmentation(water.classes, water.confidence, blind), view, time_s)
+    assert not (grid.cells == FREE).any()
+
+
+def test_the_window_follows_the_boat_and_the_world_stays_put():
+    grid = settled().update(certain(water_until(0)), view_of(east=-7, north=9, yaw=180), 100.3)
+    assert grid.origin_m == pytest.approx((-27, -11))
+    assert (cell(grid, 3.1), cell(grid, 4.1)) == (FREE, OCCUPIED)
+
+
+def test_the_survey_keeps_a_long_trip_in_sheets():
+    survey = SurveyMap(0.2)
+    mapper, water = Mapper(GridConfig(sightings_to_free=1), survey), certain(water_until(4.1))
+    for index in range(100):
+        mapper.update(water, view_of(east=index * 60.0), index * 40)
+    sheets = list(survey.sheets(4096))
+    each = (single_frame_grid(water, view_of(), SETTINGS).cells == FREE).sum()
+    assert len(sheets) == 8
+    assert sum((sheet.cells == FREE).sum() for sheet in sheets) == pytest.approx(
+        100 * each, rel=0.01
+    )
+    assert cell(sheets[0], 3.1) == FREE
+
+
+def test_what_drifts_in_is_not_left_free_on_the_survey():
+    mapper = settled(survey := SurveyMap(0.2))
+    mapper.update(certain(water_until(2.1)), view_of(), 100.3)
+    (sheet,) = survey.sheets(4096)
+    assert (cell(sheet, 2.1), cell(sheet, 2.5)) == (OCCUPIED, UNKNOWN)
+
+
+def test_map_server_reads_unknown_as_neither(tmp_path):
+    cells = np.array([[FREE, OCCUPIED], [UNKNOWN, UNKNOWN]], np.int8)
+    write_map(Grid(cells, 10, -5, 0.5), tmp_path / "map.yaml", "map", None)
+    free, occupied, x, y, _ = load_map(tmp_path / "map.yaml")
+    assert (free == (cells == FREE)).all() and (occupied == (cells == OCCUPIED)).all()
+    assert (x[0, 0], y[0, 0]) == (-2.25, 5.25)

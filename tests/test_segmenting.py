@@ -1,0 +1,83 @@
+import numpy as np
+import onnx
+import pytest
+from PIL import Image
+
+from helpers import FISHEYE, refusal, thalweg, view_of
+from thalweg import shipped
+from thalweg.errors import ThalwegError
+from thalweg.inference.blindness import why_blind
+from thalweg.inference.model_file import ModelCard, ModelFile
+from thalweg.inference.segmenter import Decision
+from thalweg.sim.render import render
+from thalweg.sim.voyage import DEMO_SCENE
+
+
+@pytest.fixture(scope="module")
+def truth():
+    return render(DEMO_SCENE, view_of(FISHEYE.resized(800, 600), east=16, north=2.5))
+
+
+def decide(task, classes, thresholds, raw, confidence):
+    card = ModelCard(task=task, classes=classes, width=len(raw), height=1, thresholds=thresholds)
+    decided = Decision(card).apply(np.uint8([raw]), np.uint8([confidence]))
+    return decided.classes[0].tolist(), decided.confidence[0].tolist()
+
+
+def test_water_under_its_threshold_is_doubtful_not_water():
+    decided = decide(
+        "water", ["obstacle", "water", "sky"], {"water": 0.8}, [0, 1, 1, 2], [250, 204, 203, 250]
+    )
+    assert decided == ([0, 1, 0, 0], [250, 204, 52, 250])
+
+
+def test_spill_classes_get_their_lados_numbers():
+    names = ["sea", "sheen", "oil", "ship"]
+    assert decide("spill", names, {}, [0, 1, 2, 3], [200] * 4)[0] == [0, 4, 2, 5]
+
+
+def test_blind_frames(truth):
+    noise = np.random.default_rng(0).integers(0, 12, truth.image.shape, dtype=np.uint8)
+    assert why_blind(truth.image) is None
+    assert "dark" in why_blind(truth.image // 16)
+    assert "washed out" in why_blind(255 - noise // 2)
+    assert "featureless" in why_blind(120 + noise)
+
+
+@pytest.mark.parametrize(
+    ("model", "values", "least_iou"), [("water", {0, 1}, 0.9), ("spill", {0, 2, 4}, 0.6)]
+)
+def test_segment_writes_masks_at_the_images_size(tmp_path, truth, model, values, least_iou):
+    Image.fromarray(truth.image).save(tmp_path / "río 1.JPG", quality=92)
+    assert thalweg("segment", tmp_path, "--model", model, "--out", tmp_path / "m").returncode == 0
+    mask = np.asarray(Image.open(tmp_path / "m/río 1.png"))
+    expected = truth.water if model == "water" else truth.oil
+    assert {*np.unique(mask)} <= values
+    assert ((mask > 0) & expected).sum() / ((mask > 0) | expected).sum() > least_iou
+
+
+def test_segment_never_overwrites_its_input(tmp_path):
+    Image.new("RGB", (8, 8)).save(tmp_path / "a.png")
+    assert "would replace it" in refusal(thalweg("segment", tmp_path, "--out", tmp_path))
+
+
+def test_one_damaged_image_does_not_cost_the_others(tmp_path, truth):
+    for name in ("a.jpg", "b.jpg"):
+        Image.fromarray(truth.image).save(tmp_path / name)
+    (tmp_path / "a.jpg").write_bytes((tmp_path / "a.jpg").read_bytes()[:5000])
+    assert "a.jpg" in refusal(thalweg("segment", tmp_path, "--out", tmp_path / "m"))
+    assert [path.name for path in (tmp_path / "m").iterdir()] == ["b.png"]
+
+
+def test_files_that_are_not_thalweg_models_are_named(tmp_path):
+    bare = ModelFile.open("water").graph()
+    del bare.metadata_props[:]
+    onnx.save(bare, tmp_path / "bare.onnx")
+    (tmp_path / "text.onnx").write_text("not a model")
+    for name, cause in (("bare", "no Thalweg metadata"), ("text", "not an ONNX"), ("x", "no such")):
+        with pytest.raises(ThalwegError, match=f"{name}.onnx: .*{cause}"):
+            ModelFile.open(tmp_path / f"{name}.onnx")
+
+
+def test_the_shipped_models_fit_their_budget():
+    assert sum(path.stat().st_size for path in shipped.MODELS.iterdir()) < 50_000_000
