@@ -56,16 +56,28 @@ class PoseConfig(Settings):
     max_gap_s: float = Field(default=15, gt=0)
     fix_error_m: float = Field(default=3, gt=0)
     heading_error_deg: float = Field(default=3, ge=0, le=90)
+    imu_mount_deg: tuple[float, float, float] = (0, 0, 0)
+    takeoff_above_water_m: float = 0
     faces_its_course: bool | None = None
     course_error_deg: float = Field(default=15, ge=0, le=90)
     tilt_error_deg: float = Field(default=0.5, ge=0, le=20)
     unmeasured_tilt_deg: float = Field(default=1.0, ge=0, le=20)
 
 
+class LiveConfig(Settings):
+    source: str | None = None
+    latency_s: float = Field(default=0, ge=0, le=5)
+    long_side_px: int = Field(default=1280, ge=64, le=8192)
+    udp_port: int = Field(default=8554, ge=1, le=65535)
+    timeout_s: float = Field(default=0.4, gt=0)
+    max_age_s: float = Field(default=1.0, gt=0)
+
+
 class GridConfig(Settings):
     cell_m: float = Field(default=0.2, ge=0.02, le=5)
     size_m: float = Field(default=40, gt=0)
     smallest_obstacle_m: float = Field(default=0.2, gt=0)
+    beam_m: float = Field(default=0.8, ge=0, le=20)
     sightings_to_free: int = Field(default=3, ge=1, le=100)
     free_for_s: float = Field(default=2, gt=0)
     occupied_for_s: float = Field(default=10, gt=0)
@@ -105,6 +117,7 @@ class Config(Settings):
     grid: GridConfig = GridConfig()
     spills: SpillConfig = SpillConfig()
     models: ModelConfig = ModelConfig()
+    live: LiveConfig = LiveConfig()
 
     def with_pose(self, **overrides: object) -> Config:
         """With those pose settings replaced that are not None."""

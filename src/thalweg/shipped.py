@@ -7,3 +7,4 @@ _ROOT = _PACKAGE / "_shipped" if (_PACKAGE / "_shipped").is_dir() else _PACKAGE.
 
 MODELS = _ROOT / "models"
 PRESETS = _ROOT / "config"
+MESSAGES = _ROOT / "ros2_ws/src/thalweg_msgs/msg"

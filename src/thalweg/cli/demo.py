@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from thalweg.cli.replay import announce
+from thalweg.cli.replay import Record, announce
 from thalweg.cli.running import progress_bar
 
 
@@ -13,6 +13,7 @@ def demo(
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the results.")] = Path(
         "thalweg-demo"
     ),
+    record: Record = False,
 ) -> None:
     """Render a river trip and run the shipped models on it."""
     from thalweg.config import load_config
@@ -31,6 +32,7 @@ def demo(
             load_config(trip / "boat.yaml"),
             track=trip / "track.gpx",
             video=True,
+            record=record,
             notes=("This trip is synthetic: the river, the oil and the GPS track are rendered.",),
             progress=progress,
         )

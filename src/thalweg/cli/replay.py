@@ -12,10 +12,16 @@ from thalweg.errors import ThalwegError
 if TYPE_CHECKING:
     from thalweg.pipeline.summary import Summary
 
+Record = Annotated[bool, typer.Option("--record", help="Also write a ROS 2 bag, DIR/recording.")]
+Topics = Annotated[
+    list[str] | None,
+    typer.Option(metavar="NAME", help="A bag's topic to use where it has several. Repeatable."),
+]
+
 
 def replay(
     inputs: Annotated[
-        list[Path], typer.Argument(metavar="INPUT...", help="Videos, photos, or folders of them.")
+        list[Path], typer.Argument(metavar="INPUT...", help="Videos, photos, folders or bags.")
     ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the results.")],
     config: Annotated[
@@ -32,6 +38,8 @@ def replay(
         typer.Option(metavar="TIME", help="When the recording began, as 2025-06-01T09:00:00Z."),
     ] = None,
     video: Annotated[bool, typer.Option("--video", help="Also write overlay.mp4.")] = False,
+    record: Record = False,
+    topic: Topics = None,
 ) -> None:
     """Turn a recording into a map, a spill log and a report."""
     from thalweg.config import Config, load_config
@@ -41,7 +49,14 @@ def replay(
     settings = settings.with_pose(clock_offset_s=clock_offset, start_time=start_time)
     with progress_bar("Replaying") as progress:
         summary = pipeline.replay(
-            inputs, out, settings, track=track, video=video, progress=progress
+            inputs,
+            out,
+            settings,
+            track=track,
+            topics=topic or (),
+            video=video,
+            record=record,
+            progress=progress,
         )
     announce(summary, out)
 

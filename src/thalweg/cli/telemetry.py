@@ -7,17 +7,20 @@ from typing import Annotated
 
 import typer
 
+from thalweg.cli.replay import Topics
+
 
 def telemetry(
     file: Annotated[
-        Path, typer.Argument(metavar="FILE", help="A GoPro video, raw GPMF, GPX, or photos.")
+        Path, typer.Argument(metavar="FILE", help="A GoPro video, raw GPMF, GPX, photos or a bag.")
     ],
+    topic: Topics = None,
 ) -> None:
     """Print a file's valid GPS fixes as CSV."""
     from thalweg.clock import iso_of
     from thalweg.sources.opening import read_telemetry
 
-    fixes = read_telemetry(file).fixes
+    fixes = read_telemetry(file, topic or ()).fixes
     table = csv.writer(sys.stdout, lineterminator="\n")
     table.writerow(["time", "lat", "lon", "error_m"])
     table.writerows(

@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from thalweg.arrays import Floats
+from thalweg.geometry.rotations import from_euler
+
 HeadingSource = Literal["course", "imu", "odometry", "gimbal"]
 
 
@@ -18,6 +21,7 @@ class Heading:
     yaw_rad: float  # anticlockwise from east
     error_rad: float
     source: HeadingSource
+    pan_rad: float = 0.0  # a gimbal's turn from the nose, which `yaw_rad` includes
 
 
 @dataclass(frozen=True)
@@ -33,8 +37,18 @@ class Pose:
     heading: Heading | None = None
     body_tilt: Tilt | None = None
     camera_tilt: Tilt | None = None  # measured at the camera, so it replaces the mount's angles
-    height_m: float | None = None  # of the camera above the water
+    height_m: float | None = None  # above the take-off point
 
     @property
     def is_placed(self) -> bool:
         return self.position_m is not None and self.heading is not None
+
+    @property
+    def body_yaw_rad(self) -> float:
+        """Zero with no heading."""
+        return self.heading.yaw_rad - self.heading.pan_rad if self.heading else 0.0
+
+    @property
+    def world_from_body(self) -> Floats:
+        tilt = self.body_tilt or Tilt(0.0, 0.0)
+        return from_euler(tilt.roll_rad, tilt.pitch_rad, self.body_yaw_rad)

@@ -2,6 +2,7 @@
 
 import math
 
+import cv2
 import numpy as np
 
 from thalweg.arrays import Floats
@@ -26,3 +27,29 @@ def tilt_from_gravity(down_optical: Floats) -> tuple[float, float]:
     """A camera's roll and pitch, from the direction of gravity in its optical frame."""
     right, down, forward = (float(part) for part in down_optical)
     return math.atan2(right, down), math.atan2(forward, math.hypot(right, down))
+
+
+def to_euler(rotation: Floats) -> tuple[float, float, float]:
+    """Roll, pitch and yaw. Pitch runs on past straight down, where roll and yaw would flip."""
+    side = 1.0 if rotation[2, 2] >= 0 or abs(rotation[2, 0]) < 0.7 else -1.0
+    level = math.hypot(rotation[0, 0], rotation[1, 0])
+    pitch_rad = math.atan2(-rotation[2, 0], side * level)
+    if level < 1e-3:
+        return 0.0, pitch_rad, math.atan2(-rotation[0, 1], rotation[1, 1])
+    roll_rad = math.atan2(side * rotation[2, 1], side * rotation[2, 2])
+    return roll_rad, pitch_rad, math.atan2(side * rotation[1, 0], side * rotation[0, 0])
+
+
+def from_quaternion(x: float, y: float, z: float, w: float) -> Floats:
+    """NaN unless it is a unit quaternion: drivers send zeros for "not known"."""
+    size = x * x + y * y + z * z + w * w
+    cross = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
+    return np.eye(3) + (w * cross + cross @ cross) * (2 / size if abs(size - 1) < 0.1 else np.nan)
+
+
+def to_quaternion(rotation: Floats) -> tuple[float, float, float, float]:
+    """x, y, z and w."""
+    turn = cv2.Rodrigues(rotation)[0].ravel()
+    half_rad = float(np.linalg.norm(turn)) / 2
+    x, y, z = (turn * np.sinc(half_rad / np.pi) / 2).tolist()
+    return x, y, z, math.cos(half_rad)

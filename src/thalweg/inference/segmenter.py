@@ -36,6 +36,9 @@ class Segmentation:
     def size(self) -> tuple[int, int]:
         return self.classes.shape[1], self.classes.shape[0]
 
+    def classes_at(self, size: tuple[int, int]) -> Mask:
+        return cv2.resize(self.classes, size, interpolation=cv2.INTER_NEAREST_EXACT)
+
 
 class Segmenter:
     def __init__(self, model: ModelFile, runtime: Runtime) -> None:

@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
-from thalweg.arrays import Mask
+import numpy as np
+
+from thalweg.arrays import Floats, Mask
 
 FREE = 0
 OCCUPIED = 100
@@ -22,6 +24,12 @@ class Grid:
     def origin_m(self) -> tuple[float, float]:
         """East and north of the first cell's outer corner."""
         return self.column * self.cell_m, self.row * self.cell_m
+
+    def index_of(self, east_m: Floats, north_m: Floats) -> tuple[Floats, Floats]:
+        """The rows and columns of points, or of the nearest edge for points outside."""
+        rows = np.floor(north_m / self.cell_m).astype(int) - self.row
+        columns = np.floor(east_m / self.cell_m).astype(int) - self.column
+        return rows.clip(0, self.cells.shape[0] - 1), columns.clip(0, self.cells.shape[1] - 1)
 
 
 Box = tuple[slice, slice]

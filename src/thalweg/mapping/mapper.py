@@ -3,9 +3,10 @@
 from thalweg.config import GridConfig
 from thalweg.geometry.view import View
 from thalweg.inference.segmenter import Segmentation
+from thalweg.mapping.bow import vouch_for_bow
 from thalweg.mapping.grid import Grid
 from thalweg.mapping.rolling import RollingGrid
-from thalweg.mapping.sighting import sight
+from thalweg.mapping.sighting import Sighting, sight
 from thalweg.mapping.survey import SurveyMap
 
 
@@ -13,19 +14,22 @@ class Mapper:
     def __init__(self, settings: GridConfig, survey: SurveyMap | None = None) -> None:
         self._settings, self._survey = settings, survey
         self.rolling = RollingGrid(settings)
+        self.sighting: Sighting | None = None  # of the latest frame, if it showed anything
 
     def update(self, water: Segmentation, view: View | None, time_s: float) -> Grid:
         """`view` is in the map's frame, and None when the camera cannot be placed there."""
+        self.sighting = None
         if view is not None:
             self.rolling.centre_on(view.east_m, view.north_m)
         if view is None or water.blind:
             self.rolling.withdraw_free()
             return self.rolling.snapshot(time_s)
-        sighting = sight(water, view, self._settings)
+        sighting = self.sighting = sight(water, view, self._settings)
         self.rolling.add(sighting, time_s)
         grid = self.rolling.snapshot(time_s)
         if self._survey is not None:
             self._survey.record(grid, sighting)
+        vouch_for_bow(grid, view, self._settings.beam_m)
         return grid
 
 
@@ -36,4 +40,4 @@ def single_frame_grid(water: Segmentation, view: View | None, settings: GridConf
 
 def alone(settings: GridConfig) -> GridConfig:
     """The settings for frames that will not be followed by others of the same water."""
-    return settings.model_copy(update={"sightings_to_free": 1})
+    return settings.model_copy(update={"sightings_to_free": 1, "beam_m": 0})

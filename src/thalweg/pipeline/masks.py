@@ -36,11 +36,10 @@ def write_masks(
     def write(job: tuple[Frame, float, str]) -> bool:
         frame, share, stem = job
         try:
-            classes = segmenter.segment(frame.picture(segmenter.size)).classes
+            classes = segmenter.segment(frame.picture(segmenter.size)).classes_at(frame.size)
         except UnreadableImageError as error:
             recording.damage.append(str(error))
             return False
-        classes = cv2.resize(classes, frame.size, interpolation=cv2.INTER_NEAREST_EXACT)
         (out / f"{stem}.png").write_bytes(cv2.imencode(".png", classes)[1].tobytes())
         progress(share)
         return True

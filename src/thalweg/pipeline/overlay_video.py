@@ -76,7 +76,7 @@ class OverlayVideo:
             _label(panel, f"{ring_m} m", (x + 4, y - radius + 14))
         cv2.fillPoly(panel, [boat + np.array([[0, -8], [6, 10], [-6, 10]])], _INK, cv2.LINE_AA)
         blind = step.seen.water and step.seen.water.blind
-        caption = "live grid" if step.pose.is_placed else "no pose: this frame only"
+        caption = "live grid" if step.on_map.is_placed else "no pose: this frame only"
         _label(panel, blind or caption, (8, _HEIGHT_PX - 10))
         return panel
 

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from itertools import chain
 from pathlib import Path
@@ -14,6 +14,7 @@ from thalweg.pipeline.overlay_video import OverlayVideo
 from thalweg.pipeline.perception import Perception
 from thalweg.pipeline.results import write_results
 from thalweg.pipeline.rig import Rig
+from thalweg.pipeline.step import StepWriter
 from thalweg.pipeline.summary import Summary
 from thalweg.pipeline.trip import Trip
 from thalweg.sources.opening import open_recordings, read_telemetry, require_overlap
@@ -27,7 +28,9 @@ def replay(
     config: Config | None = None,
     *,
     track: Path | None = None,
+    topics: Sequence[str] = (),
     video: bool = False,
+    record: bool = False,
     notes: tuple[str, ...] = (),
     progress: Callable[[float], None] = lambda share: None,
 ) -> Summary:
@@ -35,7 +38,7 @@ def replay(
     started_s = time.perf_counter()
     config = config or Config()
     results_folder.check_folder(out, [*inputs, *([track] if track else [])])
-    recordings = open_recordings(inputs, config.pose)
+    recordings = open_recordings(inputs, config.pose, topics)
     if "vehicle" not in config.model_fields_set and all(r.is_aerial for r in recordings):
         config = config.model_copy(update={"vehicle": "drone"})
     fixes = read_telemetry(track) if track else None
@@ -53,11 +56,17 @@ def replay(
         first = next(stream, None)
         if first is None:
             raise ThalwegError(recordings[0].damage[0])
-        rig.lens(first[1].frame)
+        rig.known_lens(first[1].frame)
         if earlier := results_folder.clear_folder(out):
             _log.info("Moved the earlier results to %s", earlier)
         trip = stack.enter_context(closing(Trip(config, rig, out / results_folder.LOG, fixes)))
-        writers = [OverlayVideo(out / "overlay.mp4", config.grid)] if video else []
+        writers: list[StepWriter] = (
+            [OverlayVideo(out / "overlay.mp4", config.grid)] if video else []
+        )
+        if record:
+            from thalweg.pipeline.bag_writer import BagWriter
+
+            writers.append(BagWriter(out / "recording", config))
         for writer in writers:
             stack.callback(writer.close)
         current = -1

@@ -36,7 +36,8 @@ def write_results(
     write_page("track.gpx", out, segments=[segment for segment in segments if len(segment)])
     spills = read_spills(out / results_folder.LOG)
     world, boat = Chart(trip.locator.datum), Chart(None, is_boat_frame=True)
-    _write_maps(out, trip, summary, world if summary.frames_mapped else boat)
+    local = Chart(None) if trip.is_on_odometry else world
+    _write_maps(out, trip, summary, local if summary.frames_mapped else boat)
     summary.spills, summary.fixes = len(spills), sum(map(len, segments))
     summary.start_time = iso_of(min(recording.start_s for recording in recordings))
     summary.end_time = iso_of(max(recording.end_s for recording in recordings))
@@ -45,7 +46,7 @@ def write_results(
         world.add_track(segment)
     for spill in spills:
         world.add_spill(spill)
-    charts = [chart for chart in (world, boat) if chart.box]
+    charts = [chart for chart in dict.fromkeys([world, local, boat]) if chart.box]
     write_page("report.html", out, summary=summary, spills=spills, charts=charts)
     summary.seconds = round(time.perf_counter() - started_s, 2)
     (out / "summary.json").write_text(summary.model_dump_json(indent=2) + "\n", "utf-8")
@@ -65,7 +66,7 @@ def _write_maps(out: Path, trip: Trip, summary: Summary, chart: Chart) -> None:
     sheets = trip.survey.sheets(MOST_SHEET_CELLS)
     first = next(sheets, trip.last_grid)
     summary.map = "survey" if summary.frames_mapped else "last frame"
-    frame = "map" if summary.frames_mapped else "base_link"
+    frame = "base_link" if chart.is_boat_frame else "odom" if trip.is_on_odometry else "map"
     for number, sheet in enumerate(chain([first], sheets)):
         path = out / "map_tiles" / f"{number}.yaml" if number else out / "map.yaml"
         path.parent.mkdir(exist_ok=True)

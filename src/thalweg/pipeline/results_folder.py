@@ -18,7 +18,7 @@ _RESULTS = (
     "summary.json",
     "report.html",
     "overlay.mp4",
-    "trip.mcap",
+    "recording",
 )
 
 
@@ -27,7 +27,7 @@ def check_folder(out: Path, inputs: list[Path]) -> None:
         raise ThalwegError(f"{out}: is a file, not a folder")
     results = {(out / name).resolve() for name in _RESULTS}
     for path in inputs:
-        if path.resolve() in results:
+        if results & {path.resolve(), *path.resolve().parents}:
             raise ThalwegError(f"{path}: is an input and would be an output; choose another --out")
 
 

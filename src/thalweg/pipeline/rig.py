@@ -21,13 +21,14 @@ _ASSUMED_HEIGHT_M = 0.5
 _ASSUMED_HEIGHT_ERROR_M = 1.5
 _SHAPE_TOLERANCE = 0.015
 _LOWEST_FLIGHT_M = 1.0
+_CAPSIZED_RAD = math.radians(60)
 _LEVEL = Tilt(0.0, 0.0)
 
 
 class Rig:
     def __init__(self, config: Config) -> None:
         self._config, self._camera = config, config.camera
-        self._calibrated = self._camera.calibration and load_lens(self._camera.calibration)
+        self._calibrated = load_lens(self._camera.calibration) if self._camera.calibration else None
         self._waterline = Waterline()
         self._assumed: dict[str, None] = {}
 
@@ -35,8 +36,12 @@ class Rig:
     def assumptions(self) -> list[str]:
         return list(self._assumed)
 
-    def lens(self, frame: Frame) -> Lens:
-        """The configured lens, or else the recording's own, or else a guess."""
+    @property
+    def calibrated_size(self) -> Size | None:
+        return (self._calibrated.width, self._calibrated.height) if self._calibrated else None
+
+    def known_lens(self, frame: Frame) -> Lens | None:
+        """The calibration, or else the recording's own lens, or else the field of view set."""
         width, height = frame.size
         if lens := self._calibrated:
             if abs(width / height * lens.height / lens.width - 1) > _SHAPE_TOLERANCE:
@@ -45,12 +50,8 @@ class Rig:
                     f"{frame.origin} is {width}x{height}, another shape; calibrate that mode"
                 )
             return lens
-        if frame.lens:
-            return frame.lens
-        if self._camera.horizontal_fov_deg is None:
-            self._assume(f"a pinhole lens {_ASSUMED_FOV_DEG} degrees wide")
-        fov_deg = self._camera.horizontal_fov_deg or _ASSUMED_FOV_DEG
-        return Lens.from_field_of_view(width, height, fov_deg)
+        fov_deg = self._camera.horizontal_fov_deg
+        return frame.lens or (Lens.from_field_of_view(width, height, fov_deg) if fov_deg else None)
 
     def view(
         self, frame: Frame, pose: Pose, size: Size, water: Segmentation | None = None
@@ -60,12 +61,18 @@ class Rig:
         None when the camera's height or tilt is not known.
         """
         camera, errors = self._camera, self._config.pose
-        lens = self.lens(frame)
+        lens = self.known_lens(frame)
+        if lens is None:
+            self._assume(f"a pinhole lens {_ASSUMED_FOV_DEG} degrees wide")
+            lens = Lens.from_field_of_view(*frame.size, _ASSUMED_FOV_DEG)
         height = self._height(pose)
         if height is None:
             return None
         yaw_rad = pose.heading.yaw_rad if pose.heading else 0.0
         body = _LEVEL if camera.on_gimbal else pose.body_tilt or _LEVEL
+        if max(abs(body.roll_rad), abs(body.pitch_rad)) > _CAPSIZED_RAD:
+            self._assume("nothing of frames tilted past 60 degrees (is pose.imu_mount_deg right?)")
+            return None
         world_from_body = from_euler(body.roll_rad, body.pitch_rad, yaw_rad)
         pan_rad = (
             0.0
@@ -99,9 +106,11 @@ class Rig:
     def _height(self, pose: Pose) -> tuple[float, float] | None:
         camera = self._camera
         if self._config.vehicle == "drone" and pose.height_m is not None:
-            error_m = max(camera.height_error_m, 0.05 * pose.height_m)
-            self._assume("that the drone took off at the water's level")
-            return (pose.height_m, error_m) if pose.height_m >= _LOWEST_FLIGHT_M else None
+            if "takeoff_above_water_m" not in self._config.pose.model_fields_set:
+                self._assume("that the drone took off at the water's level")
+            height_m = pose.height_m + self._config.pose.takeoff_above_water_m
+            error_m = max(camera.height_error_m, 0.05 * height_m)
+            return (height_m, error_m) if height_m >= _LOWEST_FLIGHT_M else None
         if camera.height_m is not None:
             return camera.height_m, camera.height_error_m
         if self._config.vehicle == "drone":

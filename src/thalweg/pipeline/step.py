@@ -1,11 +1,13 @@
 """One frame's journey through the pipeline."""
 
 from dataclasses import dataclass
+from typing import Protocol
 
 from thalweg.geometry.lens import Lens
 from thalweg.geometry.pose import Pose
 from thalweg.geometry.view import View
 from thalweg.mapping.grid import Grid
+from thalweg.mapping.sighting import Sighting
 from thalweg.pipeline.perception import Perceived
 from thalweg.spills.log import Spill
 
@@ -13,15 +15,22 @@ from thalweg.spills.log import Spill
 @dataclass(frozen=True, eq=False)
 class Step:
     seen: Perceived
-    pose: Pose
-    lens: Lens
-    view: View | None  # with the vehicle at the origin
+    on_earth: Pose
+    on_map: Pose
+    lens: Lens | None  # unless it was only assumed
+    view: View | None  # by `on_map`, with the vehicle at the origin
     grid: Grid | None  # in the map's frame if the pose is placed, else in the boat's
+    sighting: Sighting | None
     spills: list[tuple[Spill, list[int]]]  # logged at this frame, with the ids they replace
 
     @property
     def vehicle_in_grid(self) -> tuple[float, float, float]:
         """East, north and yaw."""
-        yaw_rad = self.pose.heading.yaw_rad if self.pose.heading else 0.0
-        east_m, north_m = (self.pose.is_placed and self.pose.position_m) or (0.0, 0.0)
-        return east_m, north_m, yaw_rad
+        east_m, north_m = (self.on_map.is_placed and self.on_map.position_m) or (0.0, 0.0)
+        return east_m, north_m, self.on_map.body_yaw_rad
+
+
+class StepWriter(Protocol):
+    def add(self, step: Step) -> None: ...
+
+    def close(self) -> None: ...

@@ -26,6 +26,7 @@ class Trip:
         self.locator = Locator(config)
         self.survey = SurveyMap(config.grid.cell_m)
         self.last_grid: Grid | None = None
+        self.is_on_odometry = False
         self.counts: Counter[str] = Counter()
         self.blind: Counter[str] = Counter()
         self._recorder = SpillRecorder(log, config.spills)
@@ -43,17 +44,20 @@ class Trip:
         telemetry = frame.telemetry
         if self._track is not None:
             telemetry = replace(telemetry, fixes=self._track.fixes)
-        pose = self.locator.pose_at(telemetry, frame.time_s)
-        if pose.position_m is None and pose.fix is None:
+        on_earth = self.locator.pose_at(telemetry, frame.time_s)
+        pose = self.locator.map_pose_at(telemetry, frame.time_s)
+        self.is_on_odometry |= len(telemetry.odometry) > 0
+        if pose.position_m is None:
             # A heading alone places nothing, and the grid should then face the bow.
             pose = replace(pose, heading=None)
-        grid, view, spills = None, None, []
+        first = water or spill
+        view = self._rig.view(frame, pose, first.size, water) if first else None
+        grid, spills = None, []
         if water is not None:
-            view = self._rig.view(frame, pose, water.size, water)
             grid = self.last_grid = self._grid(water, view, pose, frame.time_s)
         if spill is not None:
-            view = self._rig.view(frame, pose, spill.size)
-            spills = self._recorder.observe(frame, spill, view, pose, self._stands_alone)
+            true_view = self._rig.view(frame, on_earth, spill.size)
+            spills = self._recorder.observe(frame, spill, true_view, on_earth, self._stands_alone)
         self.counts.update(
             frames=1,
             spill_frames=int(spill is not None),
@@ -61,9 +65,10 @@ class Trip:
             frames_viewed=int(view is not None),
             frames_mapped=int(water is not None and view is not None and pose.is_placed),
         )
-        if (first := water or spill) and first.blind:
+        if first and first.blind:
             self.blind[first.blind] += 1
-        return Step(seen, pose, self._rig.lens(frame), view, grid, spills)
+        sighting = self._mapper.sighting if pose.is_placed else None
+        return Step(seen, on_earth, pose, self._rig.known_lens(frame), view, grid, sighting, spills)
 
     def close(self) -> None:
         self._recorder.close()

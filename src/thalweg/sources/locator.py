@@ -1,16 +1,20 @@
 """The vehicle's pose at a frame's own time."""
 
 import math
+from dataclasses import replace
 
 from thalweg.config import Config
 from thalweg.geometry.geodesy import LocalFrame
 from thalweg.geometry.pose import Fix, Heading, Pose, Tilt
-from thalweg.sources.series import Series
+from thalweg.sources.series import Series, Values
 from thalweg.sources.telemetry import Telemetry
 
 # Waves turn a boat too fast for attitude to be bridged over anything longer.
 _ATTITUDE_GAP_S = 0.5
 _HEIGHT_GAP_S = 2.0
+# How far samples are carried past their ends: a live image can be newer than the newest sample.
+_ATTITUDE_REACH_S = 0.15
+_POSITION_REACH_S = 0.35
 _COURSE_HALF_WINDOW_S = 1.5
 _SLOWEST_COURSE_MPS = 0.4
 # Bounds how far a vehicle strays from the straight line between two fixes.
@@ -20,28 +24,39 @@ _STRAY_MPS2 = 0.5
 class Locator:
     def __init__(self, config: Config) -> None:
         self._settings, self._faces_its_course = config.pose, config.faces_its_course
+        self._heading_error_rad = math.radians(config.pose.heading_error_deg)
         self.datum: LocalFrame | None = None  # at the first fix used
 
     def pose_at(self, telemetry: Telemetry, time_s: float) -> Pose:
+        """On the Earth: metres east and north of `datum`, and a true heading."""
         fix = self._fix(telemetry.fixes, time_s)
         if fix and self.datum is None:
             self.datum = LocalFrame(fix.lat, fix.lon)
-        body, camera = (
-            series.at(time_s, _ATTITUDE_GAP_S)
-            for series in (telemetry.body_tilt, telemetry.camera_tilt)
-        )
-        height = telemetry.height.at(time_s, _HEIGHT_GAP_S)
+        body, camera = (_angles(s, time_s) for s in (telemetry.body_tilt, telemetry.camera_tilt))
+        height = telemetry.height.at(time_s, _HEIGHT_GAP_S, _HEIGHT_GAP_S / 2)
         return Pose(
             fix=fix,
             position_m=self._position_m(telemetry, time_s),
-            heading=self._heading(telemetry, time_s),
+            heading=None if _has_lapsed(telemetry, time_s) else self._heading(telemetry, time_s),
             body_tilt=Tilt(*body) if body else None,
             camera_tilt=Tilt(*camera) if camera else None,
             height_m=height[0] if height else None,
         )
 
+    def map_pose_at(self, telemetry: Telemetry, time_s: float) -> Pose:
+        """In the frame of the vehicle's own odometry if it has any, else as `pose_at`."""
+        pose = self.pose_at(telemetry, time_s)
+        if not len(telemetry.odometry):
+            return pose
+        odometry = _angles(telemetry.odometry, time_s)
+        if odometry is None or _has_lapsed(telemetry, time_s):
+            return replace(pose, position_m=None, heading=None)
+        x_m, y_m, yaw_rad = odometry
+        heading = Heading(yaw_rad, self._heading_error_rad, "odometry")
+        return replace(pose, position_m=(x_m, y_m), heading=_panned(heading, telemetry, time_s))
+
     def _fix(self, fixes: Series, time_s: float) -> Fix | None:
-        values = fixes.at(time_s, self._settings.max_gap_s)
+        values = fixes.at(time_s, self._settings.max_gap_s, _POSITION_REACH_S)
         if values is None:
             return None
         lat, lon, stated_m = values
@@ -50,20 +65,18 @@ class Locator:
         return Fix(lat, lon, max(stated_m, self._settings.fix_error_m) + stray_m)
 
     def _position_m(self, telemetry: Telemetry, time_s: float) -> tuple[float, float] | None:
-        if len(telemetry.odometry):
-            values = telemetry.odometry.at(time_s, self._settings.max_gap_s)
-            return (values[0], values[1]) if values else None
-        values = telemetry.fixes.at(time_s, self._settings.max_gap_s)
-        return self.datum.to_metres(values[0], values[1]) if values and self.datum else None
+        fix = self._fix(telemetry.fixes, time_s)
+        return self.datum.to_metres(fix.lat, fix.lon) if fix and self.datum else None
 
     def _heading(self, telemetry: Telemetry, time_s: float) -> Heading | None:
-        error_rad = math.radians(self._settings.heading_error_deg)
-        if yaw := telemetry.camera_yaw.at(time_s, _ATTITUDE_GAP_S):
-            return Heading(yaw[0], error_rad, "gimbal")
+        if yaw := _angles(telemetry.camera_yaw, time_s):
+            return Heading(yaw[0], self._heading_error_rad, "gimbal")
         if len(telemetry.yaw):
-            yaw = telemetry.yaw.at(time_s, _ATTITUDE_GAP_S)
-            return Heading(yaw[0], error_rad, telemetry.yaw_source) if yaw else None
-        return self._course(telemetry, time_s) if self._faces_its_course else None
+            yaw = _angles(telemetry.yaw, time_s)
+            body = Heading(yaw[0], self._heading_error_rad, "imu") if yaw else None
+        else:
+            body = self._course(telemetry, time_s) if self._faces_its_course else None
+        return body and _panned(body, telemetry, time_s)
 
     def _course(self, telemetry: Telemetry, time_s: float) -> Heading | None:
         moments = (time_s - _COURSE_HALF_WINDOW_S, time_s, time_s + _COURSE_HALF_WINDOW_S)
@@ -76,3 +89,21 @@ class Locator:
             return None
         error_rad = math.radians(self._settings.course_error_deg)
         return Heading(math.atan2(north_m, east_m), error_rad, "course")
+
+
+def _angles(series: Series, time_s: float) -> Values | None:
+    return series.at(time_s, _ATTITUDE_GAP_S, _ATTITUDE_REACH_S)
+
+
+def _panned(body: Heading, telemetry: Telemetry, time_s: float) -> Heading:
+    pan = _angles(telemetry.camera_pan, time_s)
+    return replace(body, yaw_rad=body.yaw_rad + pan[0], pan_rad=pan[0]) if pan else body
+
+
+def _has_lapsed(telemetry: Telemetry, time_s: float) -> bool:
+    """A sensor that has fallen silent is not replaced by the configured value: the view is lost."""
+    tilts = (telemetry.body_tilt, telemetry.camera_tilt)
+    if any(len(series) and _angles(series, time_s) is None for series in tilts):
+        return True
+    height = telemetry.height
+    return len(height) > 0 and height.at(time_s, _HEIGHT_GAP_S, _HEIGHT_GAP_S / 2) is None

@@ -1,5 +1,6 @@
 """From the paths that a user names to recordings and telemetry."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from thalweg.clock import is_dated, iso_of, seconds_of
@@ -10,13 +11,22 @@ from thalweg.sources.photos import PhotoRecording
 from thalweg.sources.recording import Recording
 from thalweg.sources.telemetry import Telemetry
 
+_BAG_SUFFIXES = (".bag", ".mcap", ".db3")
 
-def open_recordings(inputs: list[Path], settings: PoseConfig) -> list[Recording]:
+
+def open_recordings(
+    inputs: list[Path], settings: PoseConfig, topics: Sequence[str] = ()
+) -> list[Recording]:
     """In the order they were made, where they all say when that was."""
     recordings: list[Recording] = []
     videos: list[Path] = []
     photos: list[Path] = []
     for path in {path.resolve(): path for path in inputs}.values():
+        if _is_bag(path):
+            from thalweg.sources.bag import BagRecording
+
+            recordings.append(BagRecording(path, settings, topics))
+            continue
         if not path.is_dir():
             (photos if path.suffix.lower() in images.SUFFIXES else videos).append(path)
             continue
@@ -34,7 +44,11 @@ def open_recordings(inputs: list[Path], settings: PoseConfig) -> list[Recording]
     return recordings
 
 
-def read_telemetry(path: Path) -> Telemetry:
+def read_telemetry(path: Path, topics: Sequence[str] = ()) -> Telemetry:
+    if _is_bag(path):
+        from thalweg.sources.bag import BagRecording
+
+        return BagRecording(path, PoseConfig(), topics, only_fixes=True).telemetry
     if not path.is_dir():
         require_file(path)
         if path.suffix.lower() == ".gpx":
@@ -45,7 +59,7 @@ def read_telemetry(path: Path) -> Telemetry:
             if file.read(len(gpmf.MAGIC)) == gpmf.MAGIC:
                 return gpmf.read_raw(path.read_bytes())
         if path.suffix.lower() not in video.SUFFIXES | images.SUFFIXES | {".lrv", ".360"}:
-            raise ThalwegError(f"{path}: not GPX, GPMF, a video or a photo")
+            raise ThalwegError(f"{path}: not GPX, GPMF, a video, a photo or a bag")
     recording, *others = open_recordings([path], PoseConfig())
     for other in others:
         for time_s, values in other.telemetry.fixes:
@@ -66,6 +80,12 @@ def require_overlap(track: Telemetry, path: Path, recording: Recording) -> None:
             f"starts at {iso_of(recording.start_s)}; if the camera's clock is off or on local "
             f"time, set --clock-offset ({times[0] - recording.start_s:.0f} would align the starts)"
         )
+
+
+def _is_bag(path: Path) -> bool:
+    if path.is_dir():
+        return any(part.suffix in (".mcap", ".db3", ".zstd") for part in path.iterdir())
+    return path.suffix in _BAG_SUFFIXES
 
 
 def _set_clocks(recordings: list[Recording], settings: PoseConfig) -> None:

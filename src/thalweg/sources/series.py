@@ -8,9 +8,6 @@ from math import isfinite, remainder
 
 Values = tuple[float, ...]
 
-# How far past its ends a series is carried on: a live image is newer than the newest fix.
-REACH_S = 0.35
-
 
 class Series:
     def __init__(self, *periods: float) -> None:
@@ -46,15 +43,15 @@ class Series:
         part.keep(start_s, end_s)
         return part
 
-    def at(self, time_s: float, max_gap_s: float) -> Values | None:
-        """None in a gap longer than `max_gap_s`, and beyond the ends."""
+    def at(self, time_s: float, max_gap_s: float, reach_s: float = 0.0) -> Values | None:
+        """None in a gap longer than `max_gap_s`, and more than `reach_s` beyond the ends."""
         after = bisect_left(self.times, time_s)
         if after < len(self) and self.times[after] == time_s:
             return self._row(after)
         if 0 < after < len(self) and self.times[after] - self.times[after - 1] <= max_gap_s:
             return self._along(after - 1, after, time_s)
         for edge, inward in ((after - 1, -1), (after, 1)):
-            if 0 <= edge < len(self) and (beyond_s := abs(time_s - self.times[edge])) <= REACH_S:
+            if 0 <= edge < len(self) and (beyond_s := abs(time_s - self.times[edge])) <= reach_s:
                 # A baseline shorter than the step beyond would magnify the samples' noise.
                 other = bisect_left(self.times, self.times[edge] + inward * beyond_s)
                 other -= inward < 0

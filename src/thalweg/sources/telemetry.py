@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 from math import tau
 
-from thalweg.geometry.pose import HeadingSource
 from thalweg.sources.series import Series
 
 # A receiver's dilution of precision, times this, bounds 95% of its fixes.
@@ -13,13 +12,13 @@ _ERROR_M_PER_DOP = 3.0
 @dataclass(eq=False)
 class Telemetry:
     fixes: Series = field(default_factory=lambda: Series(0, 360, 0))  # lat, lon, error_m or 0
-    odometry: Series = field(default_factory=lambda: Series(0, 0))  # x_m, y_m
+    odometry: Series = field(default_factory=lambda: Series(0, 0, tau))  # x_m, y_m, yaw
     yaw: Series = field(default_factory=lambda: Series(tau))
     body_tilt: Series = field(default_factory=lambda: Series(tau, 0))  # roll, pitch
     camera_tilt: Series = field(default_factory=lambda: Series(tau, 0))
     camera_yaw: Series = field(default_factory=lambda: Series(tau))
+    camera_pan: Series = field(default_factory=lambda: Series(tau))  # from the vehicle's nose
     height: Series = field(default_factory=lambda: Series(0))
-    yaw_source: HeadingSource = "imu"
 
     @property
     def all_series(self) -> list[Series]:

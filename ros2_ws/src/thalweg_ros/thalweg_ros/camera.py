@@ -1,0 +1,54 @@
+"""The camera node."""
+
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image
+
+from thalweg.errors import ThalwegError
+from thalweg.pipeline import outgoing
+from thalweg.pipeline.rig import Rig
+from thalweg.scaling import fit_within
+from thalweg.sources.live.camera import LiveCamera
+from thalweg.sources.live.feeds import Shot, feed_for
+from thalweg.sources.recording import Frame
+from thalweg.sources.telemetry import Telemetry
+from thalweg_ros.node import Outlet, ThalwegNode
+from thalweg_ros.worker import NewestOnly
+
+
+class CameraNode(ThalwegNode):
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        self._rig, self._lens_fault = Rig(self.config), ""
+        connect = feed_for(self.config.live, self._rig.calibrated_size)
+        self._image = Outlet(self, Image, "image")
+        self._compressed = Outlet(self, CompressedImage, "image/compressed")
+        self._info = Outlet(self, CameraInfo, "camera_info")
+        self._sender = NewestOnly(self._send)
+        self._camera = LiveCamera(connect, self._date)
+        self.helpers += [self._camera, self._sender]
+
+    def faults(self) -> list[str]:
+        return [fault for fault in (self._camera.problem, self._lens_fault) if fault]
+
+    def figures(self) -> dict[str, object]:
+        return {
+            "drops": self._sender.drops,
+            "damaged": self._camera.damaged,
+            "reconnections": self._camera.reconnections,
+        }
+
+    def _date(self, shot: Shot, queued_s: float) -> None:
+        captured_s = self.now_s() - queued_s - self.config.live.latency_s
+        self._sender.offer(Frame(captured_s, shot.size, shot.picture, "the camera", Telemetry()))
+
+    def _send(self, frame: Frame) -> None:
+        try:
+            lens, self._lens_fault = self._rig.known_lens(frame), ""
+        except ThalwegError as error:
+            lens, self._lens_fault = None, str(error)
+        size = fit_within(frame.size, self.config.live.long_side_px)
+        head, pixels = outgoing.header(frame.time_s, self.frames.camera), frame.picture(size)
+        self._info.send(outgoing.camera_info(head, size, lens))
+        self._image.send(outgoing.image(head, pixels))
+        if self._compressed.is_wanted:
+            self._compressed.send(outgoing.compressed_image(head, pixels))
+        self.count_output(frame.time_s)

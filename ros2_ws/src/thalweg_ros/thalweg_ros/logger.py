@@ -1,0 +1,85 @@
+"""The spill logger node."""
+
+import math
+from pathlib import Path
+
+from thalweg_msgs.msg import Segmentation as SegmentationMessage
+from thalweg_msgs.msg import Spill as SpillMessage
+from visualization_msgs.msg import MarkerArray
+
+from thalweg.errors import ThalwegError
+from thalweg.geometry.pose import Pose
+from thalweg.geometry.view import View
+from thalweg.inference.segmenter import Segmentation
+from thalweg.pipeline import outgoing
+from thalweg.sources.recording import Frame
+from thalweg.spills.log import Spill
+from thalweg.spills.recorder import SpillRecorder
+from thalweg_ros.messages import segmentation_of
+from thalweg_ros.node import SENSOR, Outlet, latched
+from thalweg_ros.placed import PlacedNode
+from thalweg_ros.worker import NewestOnly
+
+_MOST_MARKED = 200
+
+Job = tuple[Frame, Segmentation, View | None, Pose, Pose]
+
+
+class LoggerNode(PlacedNode):
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        self._path = Path(self.setting("log", "~/thalweg/spills.gpkg")).expanduser()
+        self._recorder = SpillRecorder(self._path, self.config.spills)
+        self._events = Outlet(self, SpillMessage, "spills", latched(100))
+        self._markers = Outlet(self, MarkerArray, "markers", latched(1))
+        self._spills: dict[int, Spill] = {}
+        self._mask_s, self._log_fault, self._has_fix = -math.inf, "", False
+        self._worker: NewestOnly[Job] = NewestOnly(self._log)
+        self.helpers.append(self._worker)
+        self.create_subscription(SegmentationMessage, "spill/segmentation", self._hear_mask, SENSOR)
+
+    def faults(self) -> list[str]:
+        is_stale = abs(self.tick() - self._mask_s) > 1 + 2 / self.config.spills.rate_hz
+        faults = ["stale input: no spill mask" * is_stale, self._log_fault]
+        return [fault for fault in faults if fault]
+
+    def warnings(self) -> list[str]:
+        unplaced = ["" if self._has_fix else "no fix: spills get no position", self.view_fault]
+        stale = self.stale_inputs("fix", "imu", "gimbal", "height")
+        return [warning for warning in unplaced if warning] + stale + self.unheard_inputs()
+
+    def figures(self) -> dict[str, object]:
+        return {"drops": self._worker.drops, "spills": len(self._spills), "log": self._path}
+
+    def close(self) -> None:
+        super().close()
+        self._recorder.close()
+
+    def _hear_mask(self, message: SegmentationMessage) -> None:
+        spill, frame = segmentation_of(message), self.frame_of(message)
+        on_earth = self.locator.pose_at(frame.telemetry, frame.time_s)
+        on_map = self.locator.map_pose_at(frame.telemetry, frame.time_s)
+        self._mask_s, self._has_fix = self.tick(), on_earth.fix is not None
+        # On a boat the grid node does this, at every frame.
+        if self.config.vehicle == "drone":
+            self.offer_transforms(frame.time_s, on_map, self.view_of(frame, on_map, spill.size))
+        self._worker.offer(
+            (frame, spill, self.view_of(frame, on_earth, spill.size), on_earth, on_map)
+        )
+
+    def _log(self, job: Job) -> None:
+        frame, mask, view, on_earth, on_map = job
+        try:
+            written, self._log_fault = self._recorder.observe(frame, mask, view, on_earth), ""
+        except ThalwegError as error:
+            written, self._log_fault = [], str(error)
+        for spill, replaces in written:
+            for old in (*replaces, spill.id):
+                self._spills.pop(old, None)
+            self._spills[spill.id] = spill
+            self._events.send(outgoing.spill_event(self.frames, spill, replaces))
+        # Each time, because the odometry frame drifts against the Earth.
+        if self._spills and on_earth.fix:
+            head, latest = outgoing.header(frame.time_s, self.frames.odom), [*self._spills.values()]
+            self._markers.send(outgoing.markers(head, latest[-_MOST_MARKED:], on_earth, on_map))
+        self.count_output(frame.time_s)

@@ -1,0 +1,60 @@
+"""Starts one node, or several in one process."""
+
+import importlib
+import logging
+import signal
+import sys
+from contextlib import ExitStack, suppress
+
+import rclpy
+from rclpy.executors import ExternalShutdownException, SingleThreadedExecutor
+from rclpy.signals import SignalHandlerOptions
+
+from thalweg.errors import ThalwegError
+from thalweg_ros.node import ThalwegNode
+
+_NODES = {
+    "camera": "camera.CameraNode",
+    "water": "segmenter.SegmenterNode",
+    "spill": "segmenter.SegmenterNode",
+    "grid": "grid.GridNode",
+    "logger": "logger.LoggerNode",
+}
+
+
+def main(name: str) -> int:
+    logging.basicConfig(format="%(message)s", level=logging.INFO)
+    # Signals are handled here, so that the context outlives the nodes' last messages.
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    signals: list[int] = []
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda number, _: signals.append(number))
+    try:
+        with ExitStack() as stack, suppress(ExternalShutdownException):
+            executor = SingleThreadedExecutor()
+            for each in _together() if name == "together" else [name]:
+                node = _build(each)
+                stack.callback(node.close)
+                executor.add_node(node)
+            while not signals:
+                executor.spin_once(timeout_sec=0.2)
+    except (ThalwegError, OSError) as error:
+        print("error:", error, file=sys.stderr)
+        return 2
+    finally:
+        rclpy.try_shutdown()
+    return 0
+
+
+def _build(name: str) -> ThalwegNode:
+    module, kind = _NODES[name].split(".")
+    return getattr(importlib.import_module(f"thalweg_ros.{module}"), kind)(name)
+
+
+def _together() -> list[str]:
+    """The nodes that the configured vehicle needs."""
+    probe = ThalwegNode("together")
+    wanted = {"camera": probe.setting("start_camera", True), "spill": True, "logger": True}
+    wanted |= dict.fromkeys(("water", "grid"), probe.config.vehicle == "boat")
+    probe.close()
+    return [name for name in _NODES if wanted[name]]

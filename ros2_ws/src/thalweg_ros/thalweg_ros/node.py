@@ -1,0 +1,115 @@
+"""What every node shares: its configuration, clock, outlets and diagnostics."""
+
+import time
+from collections import deque
+from collections.abc import Callable
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from rclpy.clock import Clock, ClockType
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+
+from thalweg.config import load_config
+from thalweg.errors import ThalwegError
+from thalweg.pipeline import outgoing
+from thalweg.pipeline.outgoing import Fields, Frames
+from thalweg_ros.messages import fill
+
+Value = TypeVar("Value", str, bool)
+
+# Best effort hears every publisher; reliable reaches every subscriber.
+NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
+SENSOR = QoSProfile(depth=20, reliability=ReliabilityPolicy.BEST_EFFORT)
+
+
+def latched(depth: int) -> QoSProfile:
+    return QoSProfile(depth=depth, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+
+class Helper(Protocol):
+    @property
+    def is_running(self) -> bool: ...
+
+    def close(self) -> None: ...
+
+
+class Outlet:
+    def __init__(self, node: Node, kind: Any, topic: str, qos: QoSProfile | int = 1) -> None:
+        self._kind, self._publisher = kind, node.create_publisher(kind, topic, qos)
+
+    @property
+    def is_wanted(self) -> bool:
+        return self._publisher.get_subscription_count() > 0
+
+    def send(self, fields: Fields) -> None:
+        self._publisher.publish(fill(self._kind(), fields))
+
+
+class ThalwegNode(Node):  # type: ignore[misc]
+    def __init__(self, name: str) -> None:
+        super().__init__(name, namespace="thalweg")
+        if not (path := self.setting("config", "")):
+            raise ThalwegError("the parameter config is not set: name a vehicle file or a preset")
+        self.config = load_config(path)
+        self.frames = Frames(
+            *(self.setting(f"{role}_frame", default) for role, default in vars(Frames()).items())
+        )
+        self.helpers: list[Helper] = []
+        self._done: deque[float] = deque()
+        self._reported_s, self._logged = time.monotonic(), ""
+        self._diagnostics = Outlet(self, DiagnosticArray, "/diagnostics", 10)
+        self.every(1.0, self._report)
+
+    def setting(self, name: str, default: Value) -> Value:
+        return self.declare_parameter(name, default).value
+
+    def now_s(self) -> float:
+        return self.get_clock().now().nanoseconds * 1e-9
+
+    def every(self, seconds: float, callback: Callable[[], None]) -> None:
+        """By the wall clock, so that it still runs when a bag pauses or loops."""
+        self.create_timer(seconds, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
+
+    def count_output(self, captured_s: float) -> None:
+        self._done.append(self.now_s() - captured_s)
+
+    def faults(self) -> list[str]:
+        """Why the node's output has stopped or cannot be trusted."""
+        return []
+
+    def warnings(self) -> list[str]:
+        return []
+
+    def figures(self) -> dict[str, object]:
+        return {}
+
+    def close(self) -> None:
+        for helper in self.helpers:
+            helper.close()
+        self.destroy_node()
+
+    def _report(self) -> None:
+        # Exit rather than limp on, so that launch starts the node afresh.
+        if not all(helper.is_running for helper in self.helpers):
+            raise RuntimeError("a worker thread died")
+        latencies_s = [self._done.popleft() for _ in range(len(self._done))]
+        elapsed_s, self._reported_s = time.monotonic() - self._reported_s, time.monotonic()
+        figures: dict[str, object] = {"rate_hz": round(len(latencies_s) / elapsed_s, 1)}
+        if latencies_s:
+            figures["latency_ms"] = round(1000 * float(np.percentile(latencies_s, 95)))
+        faults, warnings = self.faults(), self.warnings()
+        message = "; ".join(faults + warnings)
+        if message and message != self._logged:
+            self.get_logger().warning(message)
+        self._logged = message
+        level = DiagnosticStatus.WARN if warnings else DiagnosticStatus.OK
+        status = {
+            "name": f"thalweg: {self.get_name()}",
+            "hardware_id": self.config.vehicle,
+            "level": DiagnosticStatus.ERROR if faults else level,
+            "message": message or "ok",
+            "values": [{"key": k, "value": str(v)} for k, v in (figures | self.figures()).items()],
+        }
+        self._diagnostics.send({"header": outgoing.header(self.now_s(), ""), "status": [status]})

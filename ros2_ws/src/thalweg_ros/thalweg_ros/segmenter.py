@@ -1,0 +1,97 @@
+"""The water and spill segmenter nodes. The node's name is its task."""
+
+import math
+from typing import Any
+
+from sensor_msgs.msg import Image
+from thalweg_msgs.msg import Segmentation as SegmentationMessage
+
+from thalweg.errors import UnreadableImageError
+from thalweg.inference.model_file import ModelFile
+from thalweg.inference.runtimes import open_segmenter
+from thalweg.inference.segmenter import Segmentation, require_task
+from thalweg.pipeline import drawing, outgoing
+from thalweg.pipeline.perception import Pace
+from thalweg.scaling import fit_within, scale_image
+from thalweg.sources.messages import IMAGE_TYPES, image_of, stamp_s
+from thalweg.spills.evidence import LONG_SIDE_PX
+from thalweg_ros.messages import message_class, segmentation_fields, segmentation_of
+from thalweg_ros.node import NEWEST, Outlet, ThalwegNode
+from thalweg_ros.worker import NewestOnly
+
+_OVERLAY_PX = 640
+_SILENCE_S = 1.0
+
+
+class SegmenterNode(ThalwegNode):
+    def __init__(self, task: str) -> None:
+        super().__init__(task)
+        self._task, self._topic = task, self.setting("image", "/thalweg/image")
+        model = require_task(ModelFile.open(getattr(self.config.models, task)), task)
+        # The spill model keeps to one core, so that it never holds up the water model for long.
+        self._segmenter = open_segmenter(model, threads=int(task == "spill"))
+        self._pace = Pace(self.config.spills.rate_hz) if task == "spill" else None
+        self._result = Outlet(self, SegmentationMessage, f"{task}/segmentation")
+        self._mask = Outlet(self, Image, f"{task}/mask")
+        draws = task == "water" or self.config.vehicle == "drone"
+        self._overlay = Outlet(self, Image, "overlay") if draws else None
+        self._spill: Segmentation | None = None
+        if task == "water":
+            self.create_subscription(SegmentationMessage, "spill/segmentation", self._keep, NEWEST)
+        self._heard_s, self._fault, self._is_listening = -math.inf, "", False
+        self._worker: NewestOnly[tuple[Any, float]] = NewestOnly(self._segment)
+        self.helpers.append(self._worker)
+        self.every(0.25, self._listen)
+
+    def faults(self) -> list[str]:
+        if abs(self.now_s() - self._heard_s) > _SILENCE_S:
+            return [f"stale input: no image on {self._topic}"]
+        return [self._fault] if self._fault else []
+
+    def figures(self) -> dict[str, object]:
+        return {"drops": self._worker.drops, "runtime": self._segmenter.runtime.name}
+
+    def close(self) -> None:
+        super().close()
+        self._segmenter.runtime.close()
+
+    def _listen(self) -> None:
+        """Waits to see whether the camera sends Image or CompressedImage."""
+        if not self._is_listening:
+            offers = self.get_publishers_info_by_topic(self._topic)
+            for kind in [offer.topic_type for offer in offers if offer.topic_type in IMAGE_TYPES][
+                :1
+            ]:
+                self.create_subscription(message_class(kind), self._topic, self._hear, NEWEST)
+                self._is_listening = True
+
+    def _hear(self, image: Any) -> None:
+        self._heard_s = self.now_s()
+        captured_s = stamp_s(image, self._heard_s)
+        if self._pace is None or self._pace.is_due(captured_s):
+            self._worker.offer((image, captured_s))
+
+    def _keep(self, spill: SegmentationMessage) -> None:
+        self._spill = segmentation_of(spill)
+
+    def _segment(self, job: tuple[Any, float]) -> None:
+        message, captured_s = job
+        try:
+            pixels = image_of(message)
+        except UnreadableImageError as error:
+            self._fault = f"{self._topic}: {error}"
+            return
+        found, size = self._segmenter.segment(pixels), (pixels.shape[1], pixels.shape[0])
+        self._fault = f"blind: {found.blind}" if found.blind else ""
+        head = outgoing.header(captured_s, message.header.frame_id)
+        fields = segmentation_fields(head, size, found)
+        if self._task == "spill" and found.classes.any():
+            fields["jpeg"] = outgoing.jpeg(scale_image(pixels, fit_within(size, LONG_SIDE_PX)))
+        self._result.send(fields)
+        self.count_output(captured_s)
+        if self._mask.is_wanted:
+            self._mask.send(outgoing.image(head, found.classes_at(size)))
+        if self._overlay and self._overlay.is_wanted:
+            layers = (found, self._spill) if self._task == "water" else (None, found)
+            picture = scale_image(pixels, fit_within(size, _OVERLAY_PX))
+            self._overlay.send(outgoing.image(head, drawing.overlay(picture, *layers)))

@@ -1,0 +1,170 @@
+"""An MCAP bag of a replay's inputs and results, on the topics that the nodes use."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from rosbags import interfaces
+from rosbags.interfaces import Connection, Nodetype
+from rosbags.rosbag2 import StoragePlugin, Writer
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+
+from thalweg import shipped
+from thalweg.config import Config
+from thalweg.geometry.rotations import from_euler
+from thalweg.inference.segmenter import Segmentation
+from thalweg.mapping.scan import free_ranges_m
+from thalweg.pipeline import drawing, outgoing
+from thalweg.pipeline.outgoing import Fields, Frames
+from thalweg.pipeline.perception import Pace
+from thalweg.pipeline.step import Step
+from thalweg.scaling import fit_within
+from thalweg.sources.messages import FLU_FROM_FRD, POSE_INPUTS
+from thalweg.spills.log import Spill
+
+# RViz shows raw images everywhere and compressed ones only with a plug-in, but raw ones are large.
+_OVERLAY_HZ, _OVERLAY_PX = 5, 480
+_LATCHED = ("/thalweg/grid", "/thalweg/spills", "/thalweg/markers")
+_FRAMES = Frames()
+_NUMPY_NAMES = {"byte": "int8", "char": "uint8"}
+
+
+class BagWriter:
+    def __init__(self, path: Path, config: Config) -> None:
+        self._config = config
+        self._types = get_typestore(Stores.ROS2_JAZZY)
+        spill = (shipped.MESSAGES / "Spill.msg").read_text()
+        self._types.register(get_types_from_msg(spill, "thalweg_msgs/msg/Spill"))
+        self._writer = Writer(path, version=8, storage_plugin=StoragePlugin.MCAP)
+        self._writer.open()
+        self._connections: dict[str, Connection] = {}
+        self._overlay_pace, self._time_ns = Pace(_OVERLAY_HZ), 0
+        self._spill_mask: Segmentation | None = None
+        self._spills: dict[int, Spill] = {}
+
+    def add(self, step: Step) -> None:
+        self._time_ns = max(round(step.seen.frame.time_s * 1e6) * 1000, self._time_ns)
+        self._add_pose(step)
+        self._add_images(step)
+        self._add_results(step)
+
+    def close(self) -> None:
+        self._writer.close()
+
+    def _add_pose(self, step: Step) -> None:
+        """Only what was measured: a heading taken from the course is not passed off as an IMU's."""
+        pose, time_s = step.on_earth, step.seen.frame.time_s
+        head = outgoing.header(time_s, _FRAMES.base)
+        inputs: dict[str, Fields] = {}
+        if pose.fix:
+            inputs["fix"] = outgoing.fix(head, pose.fix)
+        if pose.heading and pose.heading.source != "course":
+            inputs["imu"] = {
+                "header": head,
+                "orientation": outgoing.quaternion(pose.world_from_body),
+            }
+        if tilt := pose.camera_tilt:
+            turn = from_euler(
+                tilt.roll_rad, tilt.pitch_rad, pose.heading.pan_rad if pose.heading else 0
+            )
+            inputs["gimbal"] = outgoing.quaternion(FLU_FROM_FRD @ turn @ FLU_FROM_FRD)
+        if pose.height_m is not None:
+            inputs["height"] = {"data": pose.height_m}
+        if (
+            step.on_map.position_m
+            and step.on_map.heading
+            and step.on_map.heading.source == "odometry"
+        ):
+            place = {
+                "position": outgoing.point(*step.on_map.position_m, 0),
+                "orientation": outgoing.quaternion(step.on_map.world_from_body),
+            }
+            inputs["odometry"] = {
+                "header": outgoing.header(time_s, _FRAMES.odom),
+                "pose": {"pose": place},
+            }
+        for role, fields in inputs.items():
+            self._write(POSE_INPUTS[role][1], POSE_INPUTS[role][0], fields)
+        transforms = [outgoing.vehicle_transform(_FRAMES, time_s, step.on_map)] * bool(
+            step.on_map.position_m
+        )
+        if step.view is not None:
+            transforms.append(outgoing.camera_transform(_FRAMES, time_s, step.on_map, step.view))
+        self._write("/tf", "tf2_msgs/msg/TFMessage", {"transforms": transforms})
+
+    def _add_images(self, step: Step) -> None:
+        frame = step.seen.frame
+        head = outgoing.header(frame.time_s, _FRAMES.camera)
+        size = fit_within(frame.size, self._config.live.long_side_px)
+        info = outgoing.camera_info(head, size, step.lens)
+        self._write("/thalweg/camera_info", "sensor_msgs/msg/CameraInfo", info)
+        compressed = outgoing.compressed_image(head, frame.picture(size))
+        self._write("/thalweg/image/compressed", "sensor_msgs/msg/CompressedImage", compressed)
+        self._spill_mask = step.seen.spill or self._spill_mask
+        if self._overlay_pace.is_due(frame.time_s):
+            picture = frame.picture(fit_within(frame.size, _OVERLAY_PX))
+            overlay = drawing.overlay(picture, step.seen.water, self._spill_mask)
+            self._write("/thalweg/overlay", "sensor_msgs/msg/Image", outgoing.image(head, overlay))
+
+    def _add_results(self, step: Step) -> None:
+        time_s = step.seen.frame.time_s
+        on_boat, on_map = (outgoing.header(time_s, f) for f in (_FRAMES.base, _FRAMES.odom))
+        if step.grid is not None:
+            grid = outgoing.occupancy_grid(on_map if step.on_map.is_placed else on_boat, step.grid)
+            self._write("/thalweg/grid", "nav_msgs/msg/OccupancyGrid", grid)
+        if step.grid is not None and step.sighting is not None:
+            ranges_m = free_ranges_m(step.grid, step.sighting, *step.vehicle_in_grid)
+            scan = outgoing.laser_scan(on_boat, ranges_m, self._config.grid.size_m / 2)
+            self._write("/thalweg/scan", "sensor_msgs/msg/LaserScan", scan)
+        for spill, replaces in step.spills:
+            self._spills = {n: s for n, s in self._spills.items() if n not in replaces} | {
+                spill.id: spill
+            }
+            event = outgoing.spill_event(_FRAMES, spill, replaces)
+            self._write("/thalweg/spills", "thalweg_msgs/msg/Spill", event)
+        if step.spills:
+            markers = outgoing.markers(on_map, self._spills.values(), step.on_earth, step.on_map)
+            self._write("/thalweg/markers", "visualization_msgs/msg/MarkerArray", markers)
+
+    def _write(self, topic: str, kind: str, fields: Fields) -> None:
+        if topic not in self._connections:
+            self._connections[topic] = self._writer.add_connection(
+                topic, kind, typestore=self._types, offered_qos_profiles=[_qos(topic in _LATCHED)]
+            )
+        content = self._types.serialize_cdr(self._message(kind, fields), kind)
+        self._writer.write(self._connections[topic], self._time_ns, content)
+
+    def _message(self, kind: str, fields: Fields) -> Any:
+        """rosbags wants every field, so those not given are filled with zeros."""
+        layout = self._types.fielddefs[kind][1]
+        return self._types.types[kind](
+            *(self._value(node, fields.get(name)) for name, node in layout)
+        )
+
+    def _value(self, node: Any, given: Any) -> Any:
+        shape, detail = node
+        if shape == Nodetype.NAME:
+            return self._message(detail, given or {})
+        if shape == Nodetype.BASE:
+            return given if given is not None else {"string": "", "bool": False}.get(detail[0], 0)
+        element, length = detail
+        if element[0] == Nodetype.NAME:
+            return [self._value(element, each) for each in given or ()]
+        kind = _NUMPY_NAMES.get(element[1][0], element[1][0])
+        return np.zeros(length * (shape == Nodetype.ARRAY), kind) if given is None else given
+
+
+def _qos(latched: bool) -> interfaces.Qos:
+    never = interfaces.QosTime(0, 0)
+    durability = interfaces.QosDurability
+    return interfaces.Qos(
+        interfaces.QosHistory.KEEP_LAST,
+        10,
+        interfaces.QosReliability.RELIABLE,
+        durability.TRANSIENT_LOCAL if latched else durability.VOLATILE,
+        never,
+        never,
+        interfaces.QosLiveliness.AUTOMATIC,
+        never,
+        False,
+    )

@@ -1,0 +1,197 @@
+"""The ROS messages that Thalweg sends, as plain fields: the nodes and --record both use these."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+import shapely
+
+from thalweg.arrays import Floats, Image
+from thalweg.geometry.geodesy import LocalFrame
+from thalweg.geometry.lens import Lens
+from thalweg.geometry.pose import Fix, Pose
+from thalweg.geometry.rotations import to_quaternion
+from thalweg.geometry.view import View
+from thalweg.mapping.grid import Grid
+from thalweg.mapping.scan import BEAMS, BEARINGS_RAD
+from thalweg.sources.messages import SIGMAS_FOR_95_PERCENT
+from thalweg.spills.evidence import OIL_RGB
+from thalweg.spills.log import Spill
+
+Fields = dict[str, Any]
+
+_LINE_STRIP, _TEXT, _DELETE_ALL = 4, 9, 3
+
+
+@dataclass(frozen=True)
+class Frames:
+    odom: str = "odom"
+    base: str = "base_link"
+    camera: str = "camera_optical_frame"
+
+
+def stamp(time_s: float) -> Fields:
+    # To the microsecond, which is all that a float holds of today's date.
+    seconds, microseconds = divmod(round(max(time_s, 0) * 1e6), 10**6)
+    return {"sec": seconds, "nanosec": microseconds * 1000}
+
+
+def header(time_s: float, frame: str) -> Fields:
+    return {"stamp": stamp(time_s), "frame_id": frame}
+
+
+def image(head: Fields, pixels: Image) -> Fields:
+    height, width = pixels.shape[:2]
+    encoding, step = "rgb8" if pixels.ndim == 3 else "mono8", pixels[0].size
+    size = {"height": height, "width": width, "step": step}
+    return {"header": head, "encoding": encoding, "data": pixels.ravel(), **size}
+
+
+def jpeg(pixels: Image) -> Floats:
+    bgr = cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR)
+    return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, 90])[1].ravel()
+
+
+def compressed_image(head: Fields, pixels: Image) -> Fields:
+    return {"header": head, "format": "rgb8; jpeg compressed bgr8", "data": jpeg(pixels)}
+
+
+def camera_info(head: Fields, size: tuple[int, int], lens: Lens | None) -> Fields:
+    """With no lens the matrices stay zero, which means "not calibrated"."""
+    fields = {"header": head, "width": size[0], "height": size[1]}
+    if lens is None:
+        return fields
+    lens = lens.resized(*size)
+    model, count = ("equidistant", 4) if lens.model == "fisheye" else ("plumb_bob", 5)
+    if len(lens.distortion) > count:
+        model, count = "rational_polynomial", 8
+    return fields | {
+        "distortion_model": model,
+        "d": np.pad(np.array(lens.distortion, float), (0, count - len(lens.distortion))),
+        "k": lens.matrix.ravel(),
+        "r": np.eye(3).ravel(),
+        "p": np.column_stack([lens.matrix, np.zeros(3)]).ravel(),
+    }
+
+
+def fix(head: Fields, place: Fix) -> Fields:
+    covariance = np.diag([1, 1, 0]).ravel() * (place.error_m / SIGMAS_FOR_95_PERCENT) ** 2
+    position = {"latitude": place.lat, "longitude": place.lon, "altitude": math.nan}
+    return {
+        "header": head,
+        "position_covariance": covariance,
+        "position_covariance_type": 1,
+        **position,
+    }
+
+
+def quaternion(rotation: Floats) -> Fields:
+    return dict(zip("xyzw", to_quaternion(rotation), strict=True))
+
+
+def point(*xyz: float) -> Fields:
+    return dict(zip("xyz", map(float, xyz), strict=True))
+
+
+def occupancy_grid(head: Fields, grid: Grid) -> Fields:
+    info = {
+        "map_load_time": head["stamp"],
+        "resolution": grid.cell_m,
+        "height": grid.cells.shape[0],
+        "width": grid.cells.shape[1],
+        "origin": {"position": point(*grid.origin_m, 0), "orientation": {"w": 1.0}},
+    }
+    return {"header": head, "info": info, "data": grid.cells.ravel()}
+
+
+def laser_scan(
+    head: Fields, ranges_m: Floats, farthest_m: float, clockwise: bool = False
+) -> Fields:
+    """MAVROS takes a scan's angles as clockwise, whatever its frame."""
+    return {
+        "header": head,
+        "angle_min": float(BEARINGS_RAD[0]),
+        "angle_max": float(BEARINGS_RAD[-1]),
+        "angle_increment": math.tau / BEAMS,
+        "range_min": 0.01,
+        "range_max": float(farthest_m),
+        "ranges": np.roll(ranges_m[::-1], 1) if clockwise else ranges_m,
+    }
+
+
+def transform(head: Fields, child: str, place_m: Iterable[float], rotation: Floats) -> Fields:
+    motion = {"translation": point(*place_m), "rotation": quaternion(rotation)}
+    return {"header": head, "child_frame_id": child, "transform": motion}
+
+
+def vehicle_transform(frames: Frames, time_s: float, pose: Pose) -> Fields:
+    place_m = (*(pose.position_m or (0, 0)), pose.height_m or 0)
+    return transform(header(time_s, frames.odom), frames.base, place_m, pose.world_from_body)
+
+
+def camera_transform(frames: Frames, time_s: float, pose: Pose, view: View) -> Fields:
+    """`view` has the vehicle at its origin."""
+    level_m = (view.east_m, view.north_m, view.height_m if pose.height_m is None else 0)
+    body_from_world = pose.world_from_body.T
+    place_m, rotation = body_from_world @ level_m, body_from_world @ view.world_from_camera
+    return transform(header(time_s, frames.base), frames.camera, place_m, rotation)
+
+
+def spill_event(frames: Frames, spill: Spill, replaces: list[int]) -> Fields:
+    row = spill.attributes
+    numbers = {
+        "area_m2": row.area_m2,
+        "latitude": row.lat,
+        "longitude": row.lon,
+        "uncertainty_m": row.uncertainty_m,
+    }
+    return {
+        "header": header(row.last_s, frames.camera),
+        "id": spill.id,
+        "replaces": np.array(replaces, np.uint32),
+        "kind": row.kind,
+        "confidence": row.confidence,
+        "first_seen": stamp(row.first_s),
+        "placement": row.placement,
+        "heading_source": row.heading_source or "",
+        "geometry_wkt": shapely.to_wkt(spill.geometry, 8) or "",
+    } | {name: math.nan if value is None else float(value) for name, value in numbers.items()}
+
+
+def markers(head: Fields, spills: Iterable[Spill], on_earth: Pose, on_map: Pose) -> Fields:
+    """The two poses are of one instant, and tie the map's frame to the Earth."""
+    drawn: list[Fields] = [{"header": head, "action": _DELETE_ALL}]
+    if on_earth.fix is None or on_map.position_m is None:
+        return {"markers": drawn}
+    around, origin = LocalFrame(on_earth.fix.lat, on_earth.fix.lon), complex(*on_map.position_m)
+    turn = np.exp(1j * (on_map.body_yaw_rad - on_earth.body_yaw_rad)) if on_earth.heading else 1
+    colour = dict(zip("rgba", [*np.divide(OIL_RGB, 255).tolist(), 1.0], strict=True))
+
+    def points(shape: shapely.Geometry, up_m: float) -> list[Fields]:
+        lon, lat = shapely.get_coordinates(shape).T
+        east, north = around.to_metres(lat, lon)
+        return [point(at.real, at.imag, up_m) for at in origin + turn * (east + 1j * north)]
+
+    def draw(name: str, kind: int, place: Fields, **more: object) -> None:
+        pose = {"position": place, "orientation": {"w": 1.0}}
+        common = {"header": head, "ns": name, "id": len(drawn), "color": colour}
+        drawn.append(common | {"type": kind, "pose": pose} | more)
+
+    for spill in spills:
+        if spill.geometry is not None:
+            for ring in shapely.get_rings(shapely.get_parts(spill.geometry)):
+                draw(
+                    "outlines",
+                    _LINE_STRIP,
+                    point(0, 0, 0),
+                    points=points(ring, 0.05),
+                    scale={"x": 0.12},
+                )
+            label = f"{spill.attributes.kind}-{spill.id}"
+            draw(
+                "labels", _TEXT, points(spill.geometry.centroid, 1)[0], text=label, scale={"z": 0.7}
+            )
+    return {"markers": drawn}
