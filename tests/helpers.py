@@ -2,6 +2,7 @@ import math
 import struct
 import subprocess
 import sys
+import time
 from fractions import Fraction
 
 import av
@@ -92,3 +93,12 @@ def write_gpx(path, points):
     body = "".join(f'<trkpt lat="{a}" lon="{o}"><time>{t}</time></trkpt>' for t, a, o in points)
     path.write_text(f'<gpx version="1.1"><trk><trkseg>{body}</trkseg></trk></gpx>')
     return path
+
+
+def wait_for(condition, seconds=40):
+    """The limit only ends a hang; nothing here measures speed."""
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.005)
+    return result

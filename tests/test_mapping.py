@@ -9,6 +9,7 @@ from thalweg.inference.segmenter import Segmentation
 from thalweg.mapping.grid import FREE, OCCUPIED, UNKNOWN, Grid
 from thalweg.mapping.map_files import write_map
 from thalweg.mapping.mapper import Mapper, single_frame_grid
+from thalweg.mapping.scan import free_ranges_m
 from thalweg.mapping.survey import SurveyMap
 from thalweg.sim.render import render
 from thalweg.sim.scene import random_scene
@@ -143,3 +144,19 @@ def test_map_server_reads_unknown_as_neither(tmp_path):
     free, occupied, x, y, _ = load_map(tmp_path / "map.yaml")
     assert (free == (cells == FREE)).all() and (occupied == (cells == OCCUPIED)).all()
     assert (x[0, 0], y[0, 0]) == (-2.25, 5.25)
+
+
+def test_the_patch_under_the_bow_is_free_only_while_the_water_beyond_it_is():
+    mapper = settled()
+    assert cell(mapper.update(certain(water_until(4.1)), view_of(), 100.3), 0.3) == FREE
+    assert cell(mapper.update(certain(water_until(1.5)), view_of(), 100.4), 0.3) == UNKNOWN
+
+
+def test_the_scan_stops_short_of_an_obstacle_and_says_nothing_of_what_is_out_of_view():
+    view, mapper = view_of(east=500, yaw=90), Mapper(SETTINGS)
+    east, north = ground_points(view)
+    grid = mapper.update(certain((north < 9) & ~((north > 3) & (east < 499.5))), view, 0)
+    ranges_m = free_ranges_m(grid, mapper.sighting, 500, 0, np.pi / 2)
+    left, right = ranges_m[180 + 25], ranges_m[180 - 25]
+    assert 2.8 < left < 3 / np.cos(np.radians(25)) and 8 < right < 10
+    assert np.isnan(ranges_m[:130]).all() and np.nanmin(ranges_m) > 2.5

@@ -1,20 +1,13 @@
 """An MCAP bag of a replay's inputs and results, on the topics that the nodes use."""
 
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-from rosbags import interfaces
-from rosbags.interfaces import Connection, Nodetype
-from rosbags.rosbag2 import StoragePlugin, Writer
-from rosbags.typesys import Stores, get_types_from_msg, get_typestore
-
-from thalweg import shipped
 from thalweg.config import Config
 from thalweg.geometry.rotations import from_euler
 from thalweg.inference.segmenter import Segmentation
 from thalweg.mapping.scan import free_ranges_m
 from thalweg.pipeline import drawing, outgoing
+from thalweg.pipeline.mcap import Mcap
 from thalweg.pipeline.outgoing import Fields, Frames
 from thalweg.pipeline.perception import Pace
 from thalweg.pipeline.step import Step
@@ -24,32 +17,25 @@ from thalweg.spills.log import Spill
 
 # RViz shows raw images everywhere and compressed ones only with a plug-in, but raw ones are large.
 _OVERLAY_HZ, _OVERLAY_PX = 5, 480
-_LATCHED = ("/thalweg/grid", "/thalweg/spills", "/thalweg/markers")
 _FRAMES = Frames()
-_NUMPY_NAMES = {"byte": "int8", "char": "uint8"}
 
 
 class BagWriter:
     def __init__(self, path: Path, config: Config) -> None:
         self._config = config
-        self._types = get_typestore(Stores.ROS2_JAZZY)
-        spill = (shipped.MESSAGES / "Spill.msg").read_text()
-        self._types.register(get_types_from_msg(spill, "thalweg_msgs/msg/Spill"))
-        self._writer = Writer(path, version=8, storage_plugin=StoragePlugin.MCAP)
-        self._writer.open()
-        self._connections: dict[str, Connection] = {}
-        self._overlay_pace, self._time_ns = Pace(_OVERLAY_HZ), 0
+        self._bag, self._time_s = Mcap(path), 0.0
+        self._overlay_pace = Pace(_OVERLAY_HZ)
         self._spill_mask: Segmentation | None = None
         self._spills: dict[int, Spill] = {}
 
     def add(self, step: Step) -> None:
-        self._time_ns = max(round(step.seen.frame.time_s * 1e6) * 1000, self._time_ns)
+        self._time_s = step.seen.frame.time_s
         self._add_pose(step)
         self._add_images(step)
         self._add_results(step)
 
     def close(self) -> None:
-        self._writer.close()
+        self._bag.close()
 
     def _add_pose(self, step: Step) -> None:
         """Only what was measured: a heading taken from the course is not passed off as an IMU's."""
@@ -127,44 +113,4 @@ class BagWriter:
             self._write("/thalweg/markers", "visualization_msgs/msg/MarkerArray", markers)
 
     def _write(self, topic: str, kind: str, fields: Fields) -> None:
-        if topic not in self._connections:
-            self._connections[topic] = self._writer.add_connection(
-                topic, kind, typestore=self._types, offered_qos_profiles=[_qos(topic in _LATCHED)]
-            )
-        content = self._types.serialize_cdr(self._message(kind, fields), kind)
-        self._writer.write(self._connections[topic], self._time_ns, content)
-
-    def _message(self, kind: str, fields: Fields) -> Any:
-        """rosbags wants every field, so those not given are filled with zeros."""
-        layout = self._types.fielddefs[kind][1]
-        return self._types.types[kind](
-            *(self._value(node, fields.get(name)) for name, node in layout)
-        )
-
-    def _value(self, node: Any, given: Any) -> Any:
-        shape, detail = node
-        if shape == Nodetype.NAME:
-            return self._message(detail, given or {})
-        if shape == Nodetype.BASE:
-            return given if given is not None else {"string": "", "bool": False}.get(detail[0], 0)
-        element, length = detail
-        if element[0] == Nodetype.NAME:
-            return [self._value(element, each) for each in given or ()]
-        kind = _NUMPY_NAMES.get(element[1][0], element[1][0])
-        return np.zeros(length * (shape == Nodetype.ARRAY), kind) if given is None else given
-
-
-def _qos(latched: bool) -> interfaces.Qos:
-    never = interfaces.QosTime(0, 0)
-    durability = interfaces.QosDurability
-    return interfaces.Qos(
-        interfaces.QosHistory.KEEP_LAST,
-        10,
-        interfaces.QosReliability.RELIABLE,
-        durability.TRANSIENT_LOCAL if latched else durability.VOLATILE,
-        never,
-        never,
-        interfaces.QosLiveliness.AUTOMATIC,
-        never,
-        False,
-    )
+        self._bag.write(topic, kind, fields, self._time_s)

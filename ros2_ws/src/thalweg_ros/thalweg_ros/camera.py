@@ -18,7 +18,7 @@ class CameraNode(ThalwegNode):
     def __init__(self, name: str) -> None:
         super().__init__(name)
         self._rig, self._lens_fault = Rig(self.config), ""
-        connect = feed_for(self.config.live, self._rig.calibrated_size)
+        connect = feed_for(self.config.live, self._rig.calibrated_size, self.now_s)
         self._image = Outlet(self, Image, "image")
         self._compressed = Outlet(self, CompressedImage, "image/compressed")
         self._info = Outlet(self, CameraInfo, "camera_info")
@@ -37,7 +37,7 @@ class CameraNode(ThalwegNode):
         }
 
     def _date(self, shot: Shot, queued_s: float) -> None:
-        captured_s = self.now_s() - queued_s - self.config.live.latency_s
+        captured_s = shot.captured_s or self.now_s() - queued_s - self.config.live.latency_s
         self._sender.offer(Frame(captured_s, shot.size, shot.picture, "the camera", Telemetry()))
 
     def _send(self, frame: Frame) -> None:

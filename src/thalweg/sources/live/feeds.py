@@ -30,6 +30,7 @@ _LOW_DELAY = {
     "overrun_nonfatal": "1",
     "buffer_size": "4194304",
 }
+_POLL_S = 0.01
 _GSTREAMER = "gstreamer:"
 
 
@@ -38,12 +39,15 @@ class Shot:
     device_s: float | None  # on the camera's own clock
     size: Size
     picture: Callable[[Size], Image]
+    captured_s: float | None = None  # on the caller's clock, where the feed knows it
 
 
 Feed = Generator[Shot | None, None, None]  # None stands for a frame that arrived damaged
 
 
-def feed_for(settings: LiveConfig, calibrated: Size | None = None) -> Callable[[], Feed]:
+def feed_for(
+    settings: LiveConfig, calibrated: Size | None = None, clock: Callable[[], float] = time.time
+) -> Callable[[], Feed]:
     """Refuses at once a source that could never work; connects only when called.
 
     A V4L2 device is asked for the `calibrated` size.
@@ -58,7 +62,7 @@ def feed_for(settings: LiveConfig, calibrated: Size | None = None) -> Callable[[
     scheme, separator, rest = source.partition("://")
     if not separator:
         require_file(Path(source))
-        return partial(_file, VideoFile(Path(source)))
+        return partial(_file, VideoFile(Path(source)), clock)
     if scheme in gopro.PROTOCOLS:
         if not rest or not urlsplit(source).hostname:
             raise ThalwegError(f"live.source: {scheme}:// needs the camera's address")
@@ -139,11 +143,16 @@ def _v4l2(device: str, size: Size | None) -> Feed:
         capture.release()
 
 
-def _file(video: VideoFile) -> Feed:
-    """Plays at its own speed, round and round."""
+def _file(video: VideoFile, clock: Callable[[], float]) -> Feed:
+    """Plays round and round by the given clock, which may be a simulator's."""
+    while not (start_s := clock()):  # a simulator's reads zero until it starts
+        time.sleep(_POLL_S)
     while True:
-        start_s = time.monotonic()
         for time_s, size, picture in video.decode():
-            time.sleep(max(start_s + time_s - time.monotonic(), 0))
-            yield Shot(None, size, picture)
-        time.sleep(max(start_s + video.duration_s - time.monotonic(), 0))
+            due_s = start_s + time_s
+            while (early_s := due_s - clock()) > 1e-4 and clock() >= start_s - 1:
+                time.sleep(min(early_s, _POLL_S))
+            if early_s > 1e-4:
+                return
+            yield Shot(None, size, picture, due_s)
+        start_s = max(start_s + video.duration_s, clock())
