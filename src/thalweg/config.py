@@ -103,6 +103,8 @@ class SpillConfig(Settings):
 class ModelConfig(Settings):
     water: str = "water"
     spill: str = "spill"
+    runtime: Literal["auto", "cpu", "tensorrt"] = "auto"
+    precision: Literal["fp32", "fp16", "int8"] | None = None
 
     @field_validator("water", "spill")
     @classmethod
@@ -124,6 +126,11 @@ class Config(Settings):
         given = {name: value for name, value in overrides.items() if value is not None}
         pose = validate(PoseConfig, self.pose.model_dump() | given, Path("the command line"))
         return self.model_copy(update={"pose": pose})
+
+    @property
+    def tasks(self) -> tuple[str, ...]:
+        """A drone needs no grid, and so no water model."""
+        return ("water", "spill") if self.vehicle == "boat" else ("spill",)
 
     @property
     def faces_its_course(self) -> bool:

@@ -1,6 +1,6 @@
 task: water
 views:
-  count: 18000
+  count: 16000
   sources:
     - path: water/train/usvinland
       weight: 29
@@ -23,8 +23,8 @@ views:
 network:
   backbone_size: [224, 168]
 schedule:
-  steps: 6000
-  background_weight: 2
+  steps: 9000
+  background_weight: 2.5
 calibration:
   measure: specificity
   at_least: 0.997

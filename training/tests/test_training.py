@@ -18,6 +18,7 @@ from thalweg_training.datasets import IGNORE, SHEEN, Labelled, find_samples
 from thalweg_training.evaluate import Examiner
 from thalweg_training.export import Deployed, export
 from thalweg_training.networks.ewasr import EWaSR
+from thalweg_training.precisions import objection
 from thalweg_training.recipe import Recipe
 from thalweg_training.synthetic import simulated_frame
 
@@ -60,9 +61,12 @@ def recipe_for(task, steps):
 @pytest.mark.parametrize("task", ["water", "spill"])
 def test_a_recipe_ends_in_a_calibrated_model_that_matches_its_checkpoint(data, tmp_path, task):
     fitting.fit(recipe_for(task, 40), data, tmp_path, tmp_path / "cache")
-    card = export(tmp_path, data, tmp_path / "model.onnx")
+    result = export(tmp_path, data, tmp_path / "model.onnx", ("fp32", "fp16", "int8"))
+    card, written = result.card, {path.suffixes[0][1:] for path in tmp_path.glob("model.*.onnx")}
+    assert "fp32" in written and written == set(card.precisions)
+    assert written | set(result.refusals) == {"fp32", "fp16", "int8"}
     model = ModelFile.open(tmp_path / "model.onnx")
-    assert Examiner(model, data).scores(model.card) == card.scores
+    assert Examiner.of(model, data).scores(model.card) == card.scores
     if task == "water":
         assert card.scores["val/specificity"] >= 0.9 and card.scores["val/iou"] > 0.5
     image = find_samples(data / "water/val")[0].load().image.copy()
@@ -87,6 +91,21 @@ def test_an_interrupted_run_ends_where_an_unbroken_one_does(data, tmp_path, monk
     torch.testing.assert_close(whole.state_dict(), resumed.state_dict())
     with pytest.raises(ThalwegError, match="another recipe"):
         fitting.fit(recipe_for("water", 5), data, tmp_path / "whole", cache)
+
+
+@pytest.mark.parametrize(
+    ("iou", "specificity", "highest", "why"),
+    [
+        (0.899, 0.9897, 500, None),
+        (0.897, 0.99, 500, "0.0030 of iou"),
+        (0.9, 0.9894, 500, "0.0006 of specificity"),
+        (0.9, 0.99, 5e4, "FP16's limit"),
+    ],
+)
+def test_a_precision_that_loses_too_much_is_refused(iou, specificity, highest, why):
+    scores, checkpoint = {"iou": iou, "specificity": specificity}, {"iou": 0.9, "specificity": 0.99}
+    found = objection("fp16", scores, checkpoint, highest)
+    assert found is None if why is None else why in found
 
 
 def test_ewasr_has_the_published_size():

@@ -2,10 +2,18 @@
 
 
 def main() -> None:
-    from thalweg.cli import demo, replay, segment, telemetry
+    from thalweg.cli import bench, demo, doctor, engine, replay, segment, telemetry
     from thalweg.cli.running import new_app, run_app
 
     app = new_app("A safe occupancy grid and an oil-spill log, from one camera and a GPS.")
-    for command in (demo.demo, replay.replay, segment.segment, telemetry.telemetry):
+    for command in (
+        demo.demo,
+        replay.replay,
+        segment.segment,
+        telemetry.telemetry,
+        doctor.doctor,
+        bench.bench,
+    ):
         app.command()(command)
+    app.add_typer(engine.app, name="engine")
     run_app(app)

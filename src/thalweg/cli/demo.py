@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from thalweg.cli.replay import Record, announce
+from thalweg.cli.options import Record
+from thalweg.cli.replay import announce
 from thalweg.cli.running import progress_bar
 
 

@@ -6,17 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from thalweg.cli.options import Record, Topics, VehicleFile
 from thalweg.cli.running import progress_bar
 from thalweg.errors import ThalwegError
 
 if TYPE_CHECKING:
     from thalweg.pipeline.summary import Summary
-
-Record = Annotated[bool, typer.Option("--record", help="Also write a ROS 2 bag, DIR/recording.")]
-Topics = Annotated[
-    list[str] | None,
-    typer.Option(metavar="NAME", help="A bag's topic to use where it has several. Repeatable."),
-]
 
 
 def replay(
@@ -24,9 +19,7 @@ def replay(
         list[Path], typer.Argument(metavar="INPUT...", help="Videos, photos, folders or bags.")
     ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the results.")],
-    config: Annotated[
-        str | None, typer.Option(metavar="YAML", help="A vehicle file, hero4-boat or drone.")
-    ] = None,
+    config: VehicleFile = None,
     track: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A GPX track for the positions.")
     ] = None,

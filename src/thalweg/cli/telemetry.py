@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from thalweg.cli.replay import Topics
+from thalweg.cli.options import Topics
 
 
 def telemetry(

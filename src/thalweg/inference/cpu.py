@@ -12,6 +12,7 @@ from thalweg.inference.model_file import INPUT, OUTPUTS, ModelFile
 
 class CpuRuntime:
     name = "ONNX Runtime (CPU)"
+    caution: str | None = None
 
     def __init__(self, model: ModelFile, threads: int = 0) -> None:
         self._session = open_session(model.graph(), threads)
@@ -46,7 +47,7 @@ def _with_integer_products(model: onnx.ModelProto) -> onnx.ModelProto:
     wideners = {
         node.output[0]: node
         for node in graph.node
-        if node.op_type == "DequantizeLinear" and node.input[0] in stored
+        if node.op_type == "DequantizeLinear" and node.input[0] in stored and len(node.input) == 2
     }
     for node in graph.node:
         if node.op_type == "MatMul" and node.input[1] in wideners:

@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 
 import onnx
 from google.protobuf.message import DecodeError
-from pydantic import BaseModel, Field, PositiveInt, ValidationError, model_validator
+from pydantic import BaseModel, Field, PositiveFloat, PositiveInt, ValidationError, model_validator
 
 from thalweg import shipped
 from thalweg.errors import ThalwegError, require_file
@@ -20,6 +20,7 @@ INPUT = "image"
 OUTPUTS = ("classes", "confidence")
 
 Task = Literal["water", "spill", "flood"]
+Precision = Literal["fp32", "fp16", "int8"]
 
 
 class ModelCard(BaseModel):
@@ -31,6 +32,9 @@ class ModelCard(BaseModel):
     thresholds: dict[str, Annotated[float, Field(ge=0, le=1)]] = {}
     training_data: list[str] = []
     scores: dict[str, float] = {}
+    precisions: list[Precision] = Field(default=["fp32"], min_length=1)  # those that held up
+    activation_peaks: dict[str, PositiveFloat] = {}  # by tensor, for INT8
+    fixed_precision: bool = False  # the graph is already in its one precision
 
     @model_validator(mode="after")
     def _check(self) -> ModelCard:

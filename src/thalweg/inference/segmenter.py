@@ -20,6 +20,7 @@ OIL_NUMBERS = (1, 2, 4)
 
 class Runtime(Protocol):
     name: str
+    caution: str | None
 
     def run(self, image: Image) -> tuple[Mask, Mask]: ...
 
@@ -53,6 +54,9 @@ class Segmenter:
             nothing = np.zeros(image.shape[:2], np.uint8)
             return Segmentation(nothing, nothing, blind)
         return self._decision.apply(*self.runtime.run(image))
+
+    def close(self) -> None:
+        self.runtime.close()
 
 
 class Decision:

@@ -26,7 +26,7 @@ def write_masks(
         VideoRecording([source]) if is_video else PhotoRecording(str(source), photos)
     )
     workers, threads = split_cores(len(photos))
-    segmenter = open_segmenter(ModelFile.open(model), threads)
+    segmenter = open_segmenter(ModelFile.open(model), threads=threads)
     out.mkdir(parents=True, exist_ok=True)
 
     def jobs() -> Iterator[tuple[Frame, float, str]]:
@@ -45,7 +45,7 @@ def write_masks(
         return True
 
     count = sum(ordered_map(write, jobs(), workers))
-    segmenter.runtime.close()
+    segmenter.close()
     if recording.damage:
         raise ThalwegError(
             f"{recording.damage[0]}; {out} holds the {count} masks that could be made"

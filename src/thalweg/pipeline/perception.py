@@ -6,9 +6,8 @@ from functools import cache
 
 from thalweg.config import Config
 from thalweg.errors import UnreadableImageError
-from thalweg.inference.model_file import ModelFile
-from thalweg.inference.runtimes import open_segmenter
-from thalweg.inference.segmenter import Segmentation, require_task
+from thalweg.inference.runtimes import open_configured
+from thalweg.inference.segmenter import Segmentation
 from thalweg.pipeline.parallel import ordered_map, split_cores
 from thalweg.sources.recording import Frame, Recording
 
@@ -39,13 +38,7 @@ class Perception:
     def __init__(self, config: Config) -> None:
         self._rate_hz = config.spills.rate_hz
         self._workers, threads = split_cores()
-        names = {"spill": config.models.spill}
-        if config.vehicle == "boat":
-            names["water"] = config.models.water
-        self.segmenters = {
-            task: open_segmenter(require_task(ModelFile.open(name), task), threads)
-            for task, name in names.items()
-        }
+        self.segmenters = {task: open_configured(config, task, threads) for task in config.tasks}
 
     def over(self, recording: Recording) -> Iterator[Perceived]:
         pace = Pace(self._rate_hz)
@@ -75,4 +68,4 @@ class Perception:
 
     def close(self) -> None:
         for segmenter in self.segmenters.values():
-            segmenter.runtime.close()
+            segmenter.close()

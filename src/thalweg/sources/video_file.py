@@ -1,7 +1,7 @@
 """One video file, through PyAV."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -41,12 +41,12 @@ class VideoFile:
             self.created_s = _creation_time(container)
             self.telemetry, self.gps_start_s = gpmf.read_video_payloads(self._payloads(container))
 
-    def decode(self) -> Iterator[Decoded]:
+    def decode(self, threads: int = 0) -> Generator[Decoded, None, None]:
         """Each frame's time from the start of the file, its upright size and its picture."""
         count, time_s, reached_s, broken = 0, 0.0, 0.0, 0
         with self._open() as container:
             stream = container.streams.video[0]
-            stream.codec_context.thread_type = "AUTO"
+            stream.codec_context.thread_type, stream.codec_context.thread_count = "AUTO", threads
             nominal_s = 1 / float(stream.guessed_rate or 30)
             for packet in _packets(container.demux()):
                 end = (packet.pts or 0) + (packet.duration or 0)

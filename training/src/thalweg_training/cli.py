@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from thalweg.cli.engine import PrecisionChoice
 from thalweg.cli.running import new_app, run_app
 
 app = new_app("Train, score and export Thalweg's segmenters.")
@@ -36,11 +37,28 @@ def export(
     run: Annotated[Path, typer.Argument(help="A folder that fit wrote.")],
     data: Data,
     out: Annotated[Path, typer.Option(help="The ONNX file to write.")],
+    precision: Annotated[
+        list[PrecisionChoice] | None, typer.Option(help="Repeatable.", show_default="all three")
+    ] = None,
+    engine: Annotated[bool, typer.Option("--engine", help="Also build a TensorRT engine.")] = False,
 ) -> None:
-    """Calibrate, score and write a run's latest checkpoint."""
+    """Calibrate, score and write a run's latest checkpoint, with a graph for each precision."""
+    from thalweg.cli.engine import build
+    from thalweg.errors import ThalwegError
+    from thalweg.inference.gpu.builder import tensorrt
     from thalweg_training import export as exporting
 
-    print(exporting.export(run, data, out).model_dump_json(indent=2))
+    if engine:
+        tensorrt()  # fails now, rather than after the scoring
+    result = exporting.export(run, data, out, [each.value for each in precision or PrecisionChoice])
+    print(json.dumps({"thresholds": result.card.thresholds} | result.card.scores, indent=2))
+    for name, scores in result.scores.items():
+        why = next((f"  refused: {w}" for p, w in result.refusals.items() if p == name), "")
+        print(f"{name:10} IoU {scores['iou']:.4f}  specificity {scores['specificity']:.5f}{why}")
+    if precision and result.refusals:
+        raise ThalwegError(f"{out}: written, but without {', '.join(result.refusals)}")
+    if engine:
+        build(str(out), out.with_suffix(".engine"))
 
 
 @app.command()
@@ -53,7 +71,7 @@ def evaluate(
     from thalweg_training.evaluate import Examiner
 
     opened = ModelFile.open(model)
-    scores = Examiner(opened, data).scores(opened.card)
+    scores = Examiner.of(opened, data).scores(opened.card)
     if not scores:
         raise ThalwegError(f"{data}: holds neither water/val nor water/unseen")
     print(json.dumps(scores, indent=2))

@@ -11,7 +11,7 @@ import numpy as np
 from thalweg.arrays import Mask
 from thalweg.inference.cpu import CpuRuntime, usable_cores
 from thalweg.inference.model_file import ModelCard, ModelFile
-from thalweg.inference.segmenter import OIL_NUMBERS, SPILL_CLASSES, Decision
+from thalweg.inference.segmenter import OIL_NUMBERS, SPILL_CLASSES, Decision, Runtime
 from thalweg.scaling import scale_image
 from thalweg_training import metrics
 from thalweg_training.augment.slicks import project_slick
@@ -34,10 +34,17 @@ class Answer:
 
 
 class Examiner:
-    def __init__(self, model: ModelFile, data: Path) -> None:
-        self._runtime, self._data = CpuRuntime(model, threads=1), data
-        self._size = (model.card.width, model.card.height)
+    def __init__(self, runtime: Runtime, size: tuple[int, int], data: Path) -> None:
+        self._runtime, self._size, self._data = runtime, size, data
         self._answers: dict[str, list[Answer]] = {}
+
+    @classmethod
+    def of(cls, model: ModelFile, data: Path) -> "Examiner":
+        return cls(CpuRuntime(model, threads=1), (model.card.width, model.card.height), data)
+
+    def headline(self, card: ModelCard) -> dict[str, float]:
+        """IoU and specificity on val."""
+        return metrics.overlap(self.pairs(card, "oil/val" if card.task == "spill" else "water/val"))
 
     def pairs(self, card: ModelCard, name: str) -> list[tuple[Mask, Mask]]:
         """What `card`'s thresholds call water, or oil, in one set, beside the truth."""

@@ -16,7 +16,9 @@ from thalweg_training.recipe import Recipe
 _TARGET_STRIDE = 2
 _CROP_CELLS = (8, 12)
 _SMALL_OBJECT_PX = 3000
-_MOST_OBJECT_WEIGHT = 6
+_MOST_OBJECT_WEIGHT = 4
+_OPEN_WATER_WEIGHT = 4
+_NEAR_AN_EDGE = np.ones((13, 13), np.uint8)
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,8 @@ def target_planes(view: Labelled, recipe: Recipe) -> Floats:
         boost = np.sqrt(_SMALL_OBJECT_PX / np.maximum(stats[:, cv2.CC_STAT_AREA], 1))
         boost[stats[:, cv2.CC_STAT_AREA] < 12] = 1
         background *= np.clip(boost, 1, _MOST_OBJECT_WEIGHT).astype(np.float32).take(regions)
+        # Caution belongs at edges. In open water it only makes phantoms.
+        planes[1] += (_OPEN_WATER_WEIGHT - 1) * cv2.erode(view.positive.view(np.uint8), _NEAR_AN_EDGE)
     shrink = 1 / _TARGET_STRIDE
     return np.stack([cv2.resize(plane, None, fx=shrink, fy=shrink) for plane in planes])
 
@@ -67,7 +71,7 @@ def head_loss(head: Head, batch: Batch) -> Tensor:
 def _crop_corners(coarse: Tensor, cells: Tensor) -> list[list[int]]:
     """One crop a frame, likelier where the coarse answer is wrong or the truth is mixed."""
     foreground = coarse[:, 0].sigmoid()
-    trouble = cells[:, 0] * foreground + cells[:, 1] * (1 - foreground) + 0.015 * cells[:, 1]
+    trouble = cells[:, 0] * foreground + cells[:, 1] * (1 - foreground) + 0.005 * cells[:, 1]
     picks = torch.multinomial(trouble.flatten(1) + 0.003, 1)[:, 0]
     spots = torch.stack([picks // coarse.shape[3], picks % coarse.shape[3]], dim=1)
     crop = torch.tensor(_CROP_CELLS)

@@ -27,6 +27,7 @@ class Views(Settings):
 class Network(Settings):
     backbone_size: tuple[PositiveInt, PositiveInt]
     taps: tuple[PositiveInt, ...] = (6, 9, 12)
+    width: PositiveInt = 160
     detail: bool = True
     dropout: float = Field(default=0.1, ge=0, lt=1)
     pretrained: bool = True

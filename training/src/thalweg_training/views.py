@@ -42,7 +42,7 @@ class ViewMaker:
         weights = np.array([source.weight for source in self._sources])
         source = self._sources[rng.choice(len(weights), p=weights / weights.sum())]
         if self._recipe.task == "water":
-            view, strength = self._water_view(source, rng), 1.0
+            view, strength = self._water_view(source, rng), 0.85
         else:
             view, strength = self._spill_view(source, rng), 0.5
         return Labelled(relight(view.image, rng, strength), view.labels)
@@ -55,7 +55,7 @@ class ViewMaker:
             labels[frame.thick_oil] = IGNORE
             return Labelled(frame.image, labels)
         view = boat_framing(_draw(self._samples[source], rng), rng)
-        return self._obstacles.scatter(view, rng) if rng.random() < 0.55 else view
+        return self._obstacles.scatter(view, rng) if rng.random() < 0.45 else view
 
     def _spill_view(self, source: Source, rng: Generator) -> Labelled:
         if source.use == "simulated":

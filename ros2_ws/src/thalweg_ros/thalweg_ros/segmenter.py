@@ -7,9 +7,8 @@ from sensor_msgs.msg import Image
 from thalweg_msgs.msg import Segmentation as SegmentationMessage
 
 from thalweg.errors import UnreadableImageError
-from thalweg.inference.model_file import ModelFile
-from thalweg.inference.runtimes import open_segmenter
-from thalweg.inference.segmenter import Segmentation, require_task
+from thalweg.inference.runtimes import open_configured
+from thalweg.inference.segmenter import Segmentation
 from thalweg.pipeline import drawing, outgoing
 from thalweg.pipeline.perception import Pace
 from thalweg.scaling import fit_within, scale_image
@@ -27,9 +26,8 @@ class SegmenterNode(ThalwegNode):
     def __init__(self, task: str) -> None:
         super().__init__(task)
         self._task, self._topic = task, self.setting("image", "/thalweg/image")
-        model = require_task(ModelFile.open(getattr(self.config.models, task)), task)
         # The spill model keeps to one core, so that it never holds up the water model for long.
-        self._segmenter = open_segmenter(model, threads=int(task == "spill"))
+        self._segmenter = open_configured(self.config, task, threads=int(task == "spill"))
         self._pace = Pace(self.config.spills.rate_hz) if task == "spill" else None
         self._result = Outlet(self, SegmentationMessage, f"{task}/segmentation")
         self._mask = Outlet(self, Image, f"{task}/mask")
@@ -48,12 +46,16 @@ class SegmenterNode(ThalwegNode):
             return [f"stale input: no image on {self._topic}"]
         return [self._fault] if self._fault else []
 
+    def warnings(self) -> list[str]:
+        caution = self._segmenter.runtime.caution
+        return [caution] if caution else []
+
     def figures(self) -> dict[str, object]:
         return {"drops": self._worker.drops, "runtime": self._segmenter.runtime.name}
 
     def close(self) -> None:
         super().close()
-        self._segmenter.runtime.close()
+        self._segmenter.close()
 
     def _listen(self) -> None:
         """Waits to see whether the camera sends Image or CompressedImage."""

@@ -8,7 +8,9 @@ from thalweg.arrays import Floats
 from thalweg_training.datasets import Labelled
 from thalweg_training.recipe import FRAME_SIZE
 
-_LATTICE = np.meshgrid(*((np.arange(side // 8) + 0.5) / (side // 8) for side in FRAME_SIZE))
+# Warps are worked out every 8 px, one step past each edge so that enlarging them smears nothing.
+_STEP = 8
+_LATTICE = np.meshgrid(*((np.arange(-_STEP, side + _STEP, _STEP) + _STEP / 2) / side for side in FRAME_SIZE))
 
 
 def log_uniform(rng: Generator, low: float, high: float) -> float:
@@ -17,16 +19,16 @@ def log_uniform(rng: Generator, low: float, high: float) -> float:
 
 def boat_framing(frame: Labelled, rng: Generator) -> Labelled:
     across, down = _LATTICE
-    if rng.random() < 0.35:
+    if rng.random() < 0.28:
         # Sliding each column keeps reflections beneath what they reflect.
         nearness = np.abs(across - rng.uniform(0.1, 1.1)) ** rng.uniform(1, 1.6)
         down = _squeeze(down, rng.uniform(0.8, 1.8) * np.exp(-rng.uniform(0.5, 3.2) * nearness))
         across = _squeeze(across, log_uniform(rng, 0.5, 1.0))
     style = rng.random()
-    if style < 0.16 and (frame.labels == 0).any():
+    if style < 0.1 and (frame.labels == 0).any():
         span, centre = log_uniform(rng, 0.14, 0.45), _beside_the_water(frame, rng)
     else:
-        span, centre = (1.0 if style < 0.4 else rng.uniform(0.45, 1.0)), rng.random(2)
+        span, centre = (1.0 if style < 0.45 else rng.uniform(0.45, 1.0)), rng.random(2)
     roll_rad = rng.normal(0, 0.1) if rng.random() < 0.6 else 0.0
     return _resample(frame, across, down, span, centre, roll_rad, rng)
 
@@ -37,9 +39,13 @@ def aerial_framing(frame: Labelled, rng: Generator) -> Labelled:
     return _resample(frame, _LATTICE[0], _LATTICE[1], span, rng.random(2), turn_rad, rng)
 
 
+def _enlarged(lattice: Floats) -> Floats:
+    return cv2.resize(lattice.astype(np.float32), None, fx=_STEP, fy=_STEP)[_STEP:-_STEP, _STEP:-_STEP]
+
+
 def _squeeze(position: Floats, gain: Floats | float) -> Floats:
     """Perspective along one axis, with both ends fixed."""
-    return position * gain / (1 + (gain - 1) * position)
+    return position * gain / (1 + (gain - 1) * np.clip(position, 0, 1))
 
 
 def _beside_the_water(frame: Labelled, rng: Generator) -> Floats:
@@ -66,7 +72,7 @@ def _resample(
     points = ((across - 0.5) * spans[0] + 1j * (down - 0.5) * spans[1]) * np.exp(1j * turn_rad)
     rows, columns = frame.labels.shape
     x, y = (
-        cv2.resize(((offset + middle) * side - 0.5).astype(np.float32), FRAME_SIZE)
+        _enlarged((offset + middle) * side - 0.5)
         for offset, middle, side in zip(
             (points.real, points.imag), centre, (columns, rows), strict=True
         )

@@ -10,7 +10,7 @@ from thalweg_training.augment.framing import log_uniform
 
 def relight(image: Image, rng: Generator, strength: float = 1.0) -> Image:
     """`strength` scales the colour changes, which oil can bear less of than water."""
-    if rng.random() < 0.85:
+    if rng.random() < 0.75:
         image = _recolour(image, rng, strength)
     if rng.random() < 0.2:
         image = _veil(image, rng)
@@ -21,6 +21,10 @@ def relight(image: Image, rng: Generator, strength: float = 1.0) -> Image:
     if rng.random() < 0.15:
         grain = rng.integers(0, int(rng.uniform(4, 18)), image.shape, dtype=np.uint8)
         image = cv2.add(image, grain)
+    if rng.random() < 0.15:
+        # Sensors and encoders leave dark lines along an edge, which look much like a pole.
+        image = image.copy()
+        np.rot90(image, rng.integers(4))[: rng.integers(1, 4)] //= int(rng.choice([2, 3, 255]))
     return image
 
 
@@ -36,7 +40,7 @@ def _recolour(image: Image, rng: Generator, strength: float) -> Image:
     if rng.random() < 0.4:
         hue_axis = np.full(3, rng.normal(0, 0.35 * strength) / np.sqrt(3))
         mixing = cv2.Rodrigues(hue_axis)[0] @ mixing
-    exposure = log_uniform(rng, 0.3, 0.7) if rng.random() < 0.08 else np.exp(rng.normal(0, 0.15))
+    exposure = log_uniform(rng, 0.3, 0.7) if rng.random() < 0.05 else np.exp(rng.normal(0, 0.12))
     gains = exposure * np.exp(rng.normal(0, 0.06 * strength, 3))
     levels = np.linspace(0, 1, 256)[:, None] ** np.exp(rng.normal(0, 0.25 * strength)) * gains
     curve = np.clip(levels * 255, 0, 255).astype(np.uint8)[None]

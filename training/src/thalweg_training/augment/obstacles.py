@@ -11,7 +11,7 @@ from thalweg_training.augment.framing import log_uniform
 from thalweg_training.datasets import Labelled
 
 # An obstacle that cannot be seen would teach the network to invent them.
-_LEAST_CONTRAST = 16
+_LEAST_CONTRAST = 22
 _SHAPE_PX = 128
 
 
@@ -29,10 +29,10 @@ class ObstacleStock:
         if len(spots) < 100 or not self._textures:
             return frame
         for _ in range(rng.integers(1, 7)):
-            # Spots run top to bottom, and most real obstacles are far off.
+            # Spots run top to bottom. Most real obstacles are far off; a near speck is a leaf.
             nearness = rng.random() ** 2
             row, column = spots[int(nearness * len(spots))]
-            length_px = log_uniform(rng, 7, 45 + 330 * nearness)
+            length_px = log_uniform(rng, 7 + 30 * nearness, 45 + 330 * nearness)
             _paste(frame, *self._pick(length_px, rng), int(row), int(column), rng)
         return frame
 
@@ -122,11 +122,12 @@ def _paste(
     # The lower half of the sprite is its rippled reflection, which stays labelled water.
     rows, columns = np.indices((2 * height, width), dtype=np.float32)
     below = rows >= height
-    sway = rng.normal(0, rng.uniform(0.005, 0.05) * width, (2 * height, 1)).astype(np.float32)
+    sway = rng.normal(0, rng.uniform(0.005, 0.09) * width, (2 * height, 1)).astype(np.float32)
     source = (columns + sway * below, np.where(below, 2 * height - 1 - rows, rows))
     colour = cv2.remap(colour, *source, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
     cover = cv2.GaussianBlur(cv2.remap(cover, *source, cv2.INTER_LINEAR), (3, 3), 0.55)
-    cover[height:] *= rng.uniform(0, 0.7) * np.linspace(1, rng.uniform(0, 0.8), height)[:, None]
+    cover[height:] *= rng.uniform(0, 0.9) * np.linspace(1, rng.uniform(0, 0.8), height)[:, None]
+    cover[height:] *= np.clip(rng.normal(0.9, rng.uniform(0, 0.6), (height, 1)), 0, 1)
 
     top, left = foot - height, centre - width // 2
     target = np.s_[max(top, 0) : foot + height, max(left, 0) : left + width]

@@ -52,8 +52,9 @@ class Backbone(nn.Module):
 class ContextHead(nn.Module):
     """From tokens to features and coarse logits, at twice the tokens' resolution."""
 
-    def __init__(self, settings: Network, logits: int, width: int = 128) -> None:
+    def __init__(self, settings: Network, logits: int) -> None:
         super().__init__()
+        width = settings.width
         self.grid = tuple(side // PATCH_PX for side in settings.backbone_size[::-1])
         self.dropout = nn.Dropout1d(settings.dropout)
         self.patches = nn.Linear(len(settings.taps) * WIDTH, width)
@@ -62,7 +63,7 @@ class ContextHead(nn.Module):
             nn.Sequential(
                 _convolution(width, width, 5, groups=width), _convolution(width, width, 1)
             )
-            for _ in range(2)
+            for _ in range(3)
         )
         self.spread = nn.Sequential(_convolution(width, 4 * _CONTEXT, 1), nn.PixelShuffle(2))
         self.smooth = _convolution(_CONTEXT, _CONTEXT, 3, groups=4)

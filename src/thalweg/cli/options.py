@@ -1,0 +1,15 @@
+"""Options that several commands take."""
+
+from typing import Annotated
+
+import typer
+
+VehicleFile = Annotated[
+    str | None,
+    typer.Option("--config", metavar="YAML", help="A vehicle file, hero4-boat or drone."),
+]
+Record = Annotated[bool, typer.Option("--record", help="Also write a ROS 2 bag, DIR/recording.")]
+Topics = Annotated[
+    list[str] | None,
+    typer.Option(metavar="NAME", help="A bag's topic to use where it has several. Repeatable."),
+]
