@@ -160,3 +160,11 @@ def test_the_scan_stops_short_of_an_obstacle_and_says_nothing_of_what_is_out_of_
     left, right = ranges_m[180 + 25], ranges_m[180 - 25]
     assert 2.8 < left < 3 / np.cos(np.radians(25)) and 8 < right < 10
     assert np.isnan(ranges_m[:130]).all() and np.nanmin(ranges_m) > 2.5
+
+
+def test_what_a_round_buoy_hides_is_not_marked_as_an_obstacle():
+    rows, columns = np.indices((384, 512))
+    water = water_until(1e9) & (np.hypot(rows - 218, columns - 256) > 20)
+    grid = single_frame_grid(certain(water), view_of(), SETTINGS)
+    marked = centres(grid)[0][grid.cells == OCCUPIED]
+    assert 3 < marked.min() <= marked.max() < 4.4

@@ -22,9 +22,13 @@ def new_app(summary: str) -> typer.Typer:
     )
 
 
-def run_app(app: typer.Typer) -> None:
+def log_to_stderr() -> None:
     logging.basicConfig(format="%(message)s")
     logging.getLogger("thalweg").setLevel(logging.INFO)
+
+
+def run_app(app: typer.Typer) -> None:
+    log_to_stderr()
     try:
         app()
     except ThalwegError as error:

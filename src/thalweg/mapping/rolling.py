@@ -48,7 +48,7 @@ class RollingGrid:
         streak[sighting.blocked[seen] | contact | (free_until_s < time_s)] = 0
         streak += clear & (streak < enough)
         free_until_s[clear] = time_s + self._settings.free_for_s
-        occupied_until_s[streak >= enough] = -np.inf
+        occupied_until_s[(streak >= enough) | sighting.hidden[seen]] = -np.inf
         occupied_until_s[contact] = time_s + self._settings.occupied_for_s
 
     def withdraw_free(self) -> None:

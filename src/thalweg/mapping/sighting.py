@@ -20,6 +20,9 @@ _SMALLEST_OBJECT_PX = 4
 _SURE = 128
 # The model hedges right at a waterline, so its confidence is read a little higher up.
 _HEDGE_PX = 4
+_FLANK_PX, _FLANK_M = 4, 0.3
+# An obstacle's body lies behind its waterline, where the camera cannot see the water.
+_BODY_M = 0.6
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +31,11 @@ class Sighting:
     clear: Mask  # all water
     blocked: Mask  # partly covered by something else: an obstacle, what it hides, or doubt
     contact: Mask  # where an obstacle meets the water
+    body: Mask  # blocked, and close to a contact
+
+    @property
+    def hidden(self) -> Mask:
+        return self.blocked & ~self.body
 
 
 def reach_m(view: View, settings: GridConfig) -> float:
@@ -67,7 +75,9 @@ def sight(water: Segmentation, view: View, settings: GridConfig) -> Sighting:
     inside = (row >= 0) & (row < len(rows) - 1) & (column >= 0) & (column < len(columns) - 1)
     contact[row[inside], column[inside]] = True
     clear = touching & whole & ~blocked & ~contact
-    return Sighting((int(rows[0]), int(columns[0])), clear, blocked, contact)
+    reach = np.ones((2 * round(_BODY_M / cell_m) + 1,) * 2, np.uint8)
+    body = blocked & cv2.dilate(contact.view(np.uint8), reach).view(bool)
+    return Sighting((int(rows[0]), int(columns[0])), clear, blocked, contact, body)
 
 
 def _cells_in_view(view: View, farthest_m: float, cell_m: float) -> tuple[Floats, Floats]:
@@ -110,4 +120,10 @@ def _contact_points(water: Segmentation, view: View, farthest_m: float) -> Float
     sure = ((classes[above] == 0) & (confidence[above] >= _SURE)).any(axis=0)
     rows, columns = rows[sure], columns[sure]
     points = view.water_points_of(rays[rows, columns] + rays[rows + 1, columns])
-    return points[np.hypot(*(points - (view.east_m, view.north_m)).T) <= farthest_m]
+    range_m = np.hypot(*(points - (view.east_m, view.north_m)).T)
+    # A rounded flank also has water beneath it, but stands above a waterline that is nearer.
+    drop_px = np.nan_to_num(_FLANK_M * view.lens.fy * view.height_m / (range_m**2 + 1e-6)) + 2
+    lower = np.minimum(rows + drop_px, len(classes) - 1).astype(np.intp)
+    beside = np.clip(columns + np.array([[-_FLANK_PX], [_FLANK_PX]]), 0, classes.shape[1] - 1)
+    is_flank = (classes[lower, beside] == 0).any(axis=0)
+    return points[(range_m <= farthest_m) & ~is_flank]

@@ -13,8 +13,6 @@ from thalweg.mapping.sighting import Sighting
 _TILE = 256
 _TILE_SHAPE = (_TILE, _TILE)
 _MOST_OPEN_TILES = 64
-# An obstacle's body lies behind its waterline, where the camera cannot see the water.
-_BODY_M = 1.0
 
 
 class SurveyMap:
@@ -23,7 +21,6 @@ class SurveyMap:
         self._open: dict[tuple[int, int], Mask] = {}
         # Tiles left behind are compressed, so that memory stays level on a long trip.
         self._packed: dict[tuple[int, int], bytes] = {}
-        self._body = np.ones((2 * round(_BODY_M / cell_m) + 1,) * 2, np.uint8)
 
     def record(self, live: Grid, sighting: Sighting) -> None:
         """Copies from the live grid what this sighting bears on."""
@@ -33,15 +30,15 @@ class SurveyMap:
         cells = live.cells[own]
         corner = (live.row + own[0].start, live.column + own[1].start)
         fresh = (sighting.clear[seen] & (cells == FREE)) | sighting.contact[seen]
-        beside = cv2.dilate(sighting.contact.view(np.uint8), self._body).view(bool)
-        covered = (sighting.blocked & beside)[seen]
+        body, hidden = sighting.body[seen], sighting.hidden[seen]
         for key in _keys(corner, cells.shape):
             part, place = overlap(
                 corner, cells.shape, (key[0] * _TILE, key[1] * _TILE), _TILE_SHAPE
             )
-            if fresh[part].any() or covered[part].any():
+            if fresh[part].any() or key in self._open:
                 tile = self._opened(key)[place]
-                tile[covered[part] & (tile != OCCUPIED)] = UNKNOWN
+                # Seen from afar, an obstacle is often marked beyond its true place.
+                tile[np.where(tile == OCCUPIED, hidden[part], body[part])] = UNKNOWN
                 np.copyto(tile, cells[part], where=fresh[part])
 
     def sheets(self, most_cells: int) -> Iterator[Grid]:

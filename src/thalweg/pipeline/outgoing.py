@@ -82,6 +82,7 @@ def fix(head: Fields, place: Fix) -> Fields:
     position = {"latitude": place.lat, "longitude": place.lon, "altitude": math.nan}
     return {
         "header": head,
+        "status": {"status": 0},  # a fix; Jazzy's default means "unknown"
         "position_covariance": covariance,
         "position_covariance_type": 1,
         **position,

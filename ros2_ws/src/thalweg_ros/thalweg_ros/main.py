@@ -1,7 +1,6 @@
 """Starts one node, or several in one process."""
 
 import importlib
-import logging
 import signal
 import sys
 from contextlib import ExitStack, suppress
@@ -10,6 +9,7 @@ import rclpy
 from rclpy.executors import ExternalShutdownException, SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 
+from thalweg.cli.running import USER_MISTAKE, log_to_stderr
 from thalweg.errors import ThalwegError
 from thalweg_ros.node import ThalwegNode
 
@@ -23,7 +23,7 @@ _NODES = {
 
 
 def main(name: str) -> int:
-    logging.basicConfig(format="%(message)s", level=logging.INFO)
+    log_to_stderr()
     # Signals are handled here, so that the context outlives the nodes' last messages.
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     signals: list[int] = []
@@ -40,7 +40,7 @@ def main(name: str) -> int:
                 executor.spin_once(timeout_sec=0.2)
     except (ThalwegError, OSError) as error:
         print("error:", error, file=sys.stderr)
-        return 2
+        return USER_MISTAKE
     finally:
         rclpy.try_shutdown()
     return 0
