@@ -55,11 +55,12 @@
   </group>
 
   <node if="$(var rviz)" pkg="rviz2" exec="rviz2"
-        args="-d '$(var share)/config/ros/thalweg.rviz' -f $(var odom_frame)">
+        args="-d $(var share)/config/ros/thalweg.rviz -f $(var odom_frame)">
     <param name="use_sim_time" value="$(var use_sim_time)"/>
   </node>
 
   <!-- A pattern, because `none` is no topic. Each restart begins a new bag. -->
+  <let name="recorded" value="^($(var record_image)|$(var camera_info)|$(var fix)|$(var imu)|$(var odometry)|$(var gimbal)|$(var height)|/tf|/tf_static|/diagnostics|/thalweg/(grid|scan|spills|markers))\$"/>
   <executable if="$(var record)" output="screen" respawn="true" respawn_delay="5"
-    cmd="ros2 bag record --storage mcap --regex '^($(var record_image)|$(var camera_info)|$(var fix)|$(var imu)|$(var odometry)|$(var gimbal)|$(var height)|/tf|/tf_static|/diagnostics|/thalweg/(grid|scan|spills|markers))\$'"/>
+    cmd="ros2 bag record --storage mcap --regex $(var recorded)"/>
 </launch>

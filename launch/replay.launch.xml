@@ -11,14 +11,17 @@
   <arg name="rate" default="1.0" description="Playback speed"/>
   <arg name="loop" default="false" description="Play the bag round and round"/>
 
-  <include file="$(dirname)/nodes.launch.xml">
+  <include file="$(find-pkg-share thalweg_ros)/launch/nodes.launch.xml">
+    <arg name="config" value="$(var config)"/>
+    <arg name="boat" value="$(var boat)"/>
     <arg name="camera" value="false"/>
     <arg name="use_sim_time" value="true"/>
   </include>
 
   <let name="again" value="--loop" if="$(var loop)"/>
-  <let name="again" value="" unless="$(var loop)"/>
+  <!-- An empty value would still be passed as an argument. -->
+  <let name="again" value="--disable-keyboard-controls" unless="$(var loop)"/>
   <!-- The results in the bag move to /recorded, out of the way of the new ones. -->
   <executable output="screen"
-    cmd="ros2 bag play '$(var bag)' --clock 100 --delay 5 --rate $(var rate) $(var again) --remap /thalweg/grid:=/recorded/grid /thalweg/scan:=/recorded/scan /thalweg/spills:=/recorded/spills /thalweg/markers:=/recorded/markers /thalweg/overlay:=/recorded/overlay /diagnostics:=/recorded/diagnostics"/>
+    cmd="ros2 bag play $(var bag) --clock 100 --delay 5 --rate $(var rate) $(var again) --remap /thalweg/grid:=/recorded/grid /thalweg/scan:=/recorded/scan /thalweg/spills:=/recorded/spills /thalweg/markers:=/recorded/markers /thalweg/overlay:=/recorded/overlay /diagnostics:=/recorded/diagnostics"/>
 </launch>

@@ -41,12 +41,12 @@ def grid_of(message):
 
 
 class Graph:
-    def __init__(self, folder):
+    def __init__(self, folder, listens=True):
         self.folder, self.heard, self.processes = folder, defaultdict(list), {}
         self._context, self._publishers = rclpy.Context(), {}
         self._context.init()
         self.probe = rclpy.create_node("probe", context=self._context)
-        for topic, kind in OUTPUTS.items():
+        for topic, kind in OUTPUTS.items() if listens else ():
             self.listen(topic, kind)
         self._executor = SingleThreadedExecutor(context=self._context)
         self._executor.add_node(self.probe)

@@ -26,10 +26,13 @@ views:
       credit: Frames rendered by thalweg.sim
 network:
   backbone_size: [336, 252]
+  width: 96
   detail: false
-  dropout: 0.2
+  dropout: 0.25
 schedule:
-  steps: 2500
+  steps: 1200
+  background_weight: 0.6
+  empty_frame_weight: 2.5
 calibration:
   measure: clean_unflagged
   at_least: 0.94

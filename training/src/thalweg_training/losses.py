@@ -30,7 +30,10 @@ class Batch:
 
 
 def target_planes(view: Labelled, recipe: Recipe) -> Floats:
-    background = (view.labels == 0).astype(np.float32) * recipe.schedule.background_weight
+    weight = recipe.schedule.background_weight
+    if not view.positive.any():
+        weight = recipe.schedule.empty_frame_weight or weight
+    background = (view.labels == 0).astype(np.float32) * weight
     planes = [background, view.positive.astype(np.float32)]
     if recipe.task == "spill":
         planes += [(view.labels == kind).astype(np.float32) for kind in (THICK, SHEEN)]
@@ -42,7 +45,9 @@ def target_planes(view: Labelled, recipe: Recipe) -> Floats:
         boost[stats[:, cv2.CC_STAT_AREA] < 12] = 1
         background *= np.clip(boost, 1, _MOST_OBJECT_WEIGHT).astype(np.float32).take(regions)
         # Caution belongs at edges. In open water it only makes phantoms.
-        planes[1] += (_OPEN_WATER_WEIGHT - 1) * cv2.erode(view.positive.view(np.uint8), _NEAR_AN_EDGE)
+        planes[1] += (_OPEN_WATER_WEIGHT - 1) * cv2.erode(
+            view.positive.view(np.uint8), _NEAR_AN_EDGE
+        )
     shrink = 1 / _TARGET_STRIDE
     return np.stack([cv2.resize(plane, None, fx=shrink, fy=shrink) for plane in planes])
 

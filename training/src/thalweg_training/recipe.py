@@ -39,6 +39,7 @@ class Schedule(Settings):
     learning_rate: PositiveFloat = 2e-3
     weight_decay: float = Field(default=0.05, ge=0)
     background_weight: PositiveFloat = 1.0
+    empty_frame_weight: PositiveFloat | None = None  # for background where there is nothing else
 
 
 class Calibration(Settings):

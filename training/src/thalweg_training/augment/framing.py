@@ -10,7 +10,9 @@ from thalweg_training.recipe import FRAME_SIZE
 
 # Warps are worked out every 8 px, one step past each edge so that enlarging them smears nothing.
 _STEP = 8
-_LATTICE = np.meshgrid(*((np.arange(-_STEP, side + _STEP, _STEP) + _STEP / 2) / side for side in FRAME_SIZE))
+_LATTICE = np.meshgrid(
+    *((np.arange(-_STEP, side + _STEP, _STEP) + _STEP / 2) / side for side in FRAME_SIZE)
+)
 
 
 def log_uniform(rng: Generator, low: float, high: float) -> float:
@@ -40,7 +42,9 @@ def aerial_framing(frame: Labelled, rng: Generator) -> Labelled:
 
 
 def _enlarged(lattice: Floats) -> Floats:
-    return cv2.resize(lattice.astype(np.float32), None, fx=_STEP, fy=_STEP)[_STEP:-_STEP, _STEP:-_STEP]
+    return cv2.resize(lattice.astype(np.float32), None, fx=_STEP, fy=_STEP)[
+        _STEP:-_STEP, _STEP:-_STEP
+    ]
 
 
 def _squeeze(position: Floats, gain: Floats | float) -> Floats:

@@ -1,0 +1,83 @@
+"""The five nodes in their own processes, on 1280x720 video.
+
+tests/ros/run python benchmarks/live_graph.py [RATE_HZ...]
+"""
+
+import os
+import sys
+import tempfile
+import time
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+
+from thalweg import shipped
+from thalweg.geometry.lens import Lens
+from thalweg.pipeline.video_writer import VideoWriter
+from thalweg.sim.render import render
+from thalweg.sim.voyage import Voyage
+from thalweg.sources.messages import stamp_s
+
+TESTS = Path(__file__).parents[1] / "tests"
+SIZE, WARM_UP_S, MEASURED_S = (1280, 720), 8, 20
+
+
+def write_vehicle(folder: Path, rate_hz: float) -> Path:
+    voyage, lens = Voyage(), Lens.from_field_of_view(*SIZE, 90)
+    with closing(VideoWriter(folder / "camera.mp4", SIZE, quality=20)) as video:
+        for time_s in (np.arange(20) / rate_hz).tolist():
+            video.add(render(voyage.scene, voyage.view(lens, time_s), time_s).image, time_s)
+    (folder / "boat.yaml").write_text(
+        "camera: {horizontal_fov_deg: 90, height_m: 0.5, pitch_deg: 0}\n"
+        f"live: {{source: {folder / 'camera.mp4'}}}\n"
+    )
+    return folder / "boat.yaml"
+
+
+def measure(folder: Path, rate_hz: float) -> None:
+    from ros_graph import Graph
+
+    from thalweg_ros.messages import message_class
+
+    config, graph = write_vehicle(folder, rate_hz), Graph(folder, listens=False)
+    images: dict[float, float] = {}
+    grids: dict[float, float] = {}
+    # CameraInfo goes out just before each image, and costs this process nothing to receive.
+    for topic, kind, arrivals in (
+        ("/thalweg/camera_info", "sensor_msgs/CameraInfo", images),
+        ("/thalweg/grid", "nav_msgs/OccupancyGrid", grids),
+    ):
+        graph.probe.create_subscription(
+            message_class(kind),
+            topic,
+            lambda m, a=arrivals: a.setdefault(stamp_s(m, 0), time.time()),
+            100,
+        )
+    graph.start("camera", "water", "spill", "grid", "logger", config=config)
+    start_s = time.time() + WARM_UP_S
+    while time.time() < start_s + MEASURED_S + 1:
+        graph.send_pose(time.time())
+        time.sleep(0.05)
+    graph.close()
+    stamps = [stamp for stamp in images if start_s <= stamp < start_s + MEASURED_S]
+    delays_ms = [1000 * (grids[stamp] - images[stamp]) for stamp in stamps if stamp in grids]
+    median, slow = np.percentile(delays_ms, [50, 95])
+    print(
+        f"{len(stamps) / MEASURED_S:.1f} Hz: a grid for {len(delays_ms) / len(stamps):.0%} of frames; "
+        f"image to grid {median:.0f} ms, 95th percentile {slow:.0f} ms"
+    )
+
+
+def main() -> None:
+    sys.path += [str(TESTS), str(TESTS / "ros")]
+    # As the launch files set them.
+    os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"] = str(shipped.PRESETS / "ros/fastdds.xml")
+    os.environ |= {"MALLOC_MMAP_THRESHOLD_": "33554432", "MALLOC_TRIM_THRESHOLD_": "268435456"}
+    for rate_hz in map(float, sys.argv[1:] or (30, 10)):
+        with tempfile.TemporaryDirectory() as folder:
+            measure(Path(folder), rate_hz)
+
+
+if __name__ == "__main__":
+    main()
