@@ -64,13 +64,15 @@ def measure(folder: Path, rate_hz: float) -> None:
     delays_ms = [1000 * (grids[stamp] - images[stamp]) for stamp in stamps if stamp in grids]
     median, slow = np.percentile(delays_ms, [50, 95])
     print(
-        f"{len(stamps) / MEASURED_S:.1f} Hz: a grid for {len(delays_ms) / len(stamps):.0%} of frames; "
+        f"{len(stamps) / MEASURED_S:.1f} Hz: "
+        f"a grid for {len(delays_ms) / len(stamps):.0%} of frames; "
         f"image to grid {median:.0f} ms, 95th percentile {slow:.0f} ms"
     )
 
 
 def main() -> None:
     sys.path += [str(TESTS), str(TESTS / "ros")]
+    os.environ.pop("ROS_PYTHON_CHECK_FIELDS", None)
     # As the launch files set them.
     os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"] = str(shipped.PRESETS / "ros/fastdds.xml")
     os.environ |= {"MALLOC_MMAP_THRESHOLD_": "33554432", "MALLOC_TRIM_THRESHOLD_": "268435456"}

@@ -59,8 +59,8 @@
     <param name="use_sim_time" value="$(var use_sim_time)"/>
   </node>
 
-  <!-- A pattern, because `none` is no topic. Each restart begins a new bag. -->
+  <!-- A pattern, because `none` is no topic. In one-minute files, as a power cut loses the last. -->
   <let name="recorded" value="^($(var record_image)|$(var camera_info)|$(var fix)|$(var imu)|$(var odometry)|$(var gimbal)|$(var height)|/tf|/tf_static|/diagnostics|/thalweg/(grid|scan|spills|markers))\$"/>
   <executable if="$(var record)" output="screen" respawn="true" respawn_delay="5"
-    cmd="ros2 bag record --storage mcap --regex $(var recorded)"/>
+    cmd="ros2 bag record --storage mcap --max-bag-duration 60 --regex $(var recorded)"/>
 </launch>

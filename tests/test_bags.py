@@ -10,15 +10,17 @@ from hypothesis import strategies as st
 from rosbags.highlevel import AnyReader
 
 from helpers import FISHEYE, refusal, thalweg
-from thalweg.config import Config, PoseConfig
+from thalweg.config import Config, PoseConfig, load_config
 from thalweg.errors import ThalwegError, UnreadableImageError
 from thalweg.geometry.pose import Fix
 from thalweg.geometry.rotations import from_euler, from_quaternion, to_euler, to_quaternion
 from thalweg.pipeline import outgoing
 from thalweg.pipeline.mcap import Mcap
+from thalweg.pipeline.rig import Rig
 from thalweg.sources.locator import Locator
 from thalweg.sources.messages import PoseFeed, image_of
 from thalweg.sources.opening import open_recordings, read_telemetry
+from thalweg.sources.recording import Frame
 from thalweg.spills.log import read_spills
 
 RED = np.full((4, 6, 3), (200, 30, 30), np.uint8)
@@ -162,12 +164,13 @@ def test_a_recorded_replay_replays_to_the_same_spill(voyage, tmp_path):
         ("husky_imu_fix.bag", "no camera topic"),
         ("talker_mcap", "no camera topic"),
         ("tiny_ros1_profile.mcap", "ROS 1 messages in MCAP"),
-        ("test_bag_mcap", "too few for"),
+        ("test_bag_mcap", "several image topics"),
         ("test_bag_sqlite3", "too few for"),
     ],
 )
 def test_real_bags_are_read_or_refused_with_the_cause(data, tmp_path, name, outcome):
-    result = thalweg("replay", data / "files/bags" / name, "--out", tmp_path)
+    topic = ("--topic", "/test/sensor_msgs/image") * name.endswith("sqlite3")
+    result = thalweg("replay", data / "files/bags" / name, "--out", tmp_path, *topic)
     assert outcome in (result.stdout if outcome[0].isdigit() else refusal(result))
 
 
@@ -178,3 +181,20 @@ def test_real_bags_are_read_or_refused_with_the_cause(data, tmp_path, name, outc
 def test_fixes_in_real_bags(data, name, first):
     _, (lat, lon, _) = next(iter(read_telemetry(data / "files/bags" / name).fixes))
     assert math.dist((lat, lon), first) < 1e-6
+
+
+def test_the_finished_files_of_a_bag_survive_a_power_cut(tmp_path):
+    whole = (write_bag(tmp_path / "whole", ["/bow"]) / "whole.mcap").read_bytes()
+    (folder := tmp_path / "cut").mkdir()
+    for index, content in enumerate((whole, whole, whole[:-400])):
+        (folder / f"cut_{index}.mcap").write_bytes(content)
+    (bag,) = open_recordings([folder], PoseConfig())
+    assert len(list(bag.frames())) == 6 and "cut_2.mcap" in bag.damage[0]
+
+
+def test_a_silent_gimbal_is_not_replaced_by_the_configured_pitch():
+    config, feed = load_config("drone"), PoseFeed(PoseConfig())
+    feed.add("gimbal", quaternion(0, -25, 0), 5.0)
+    frame = Frame(9.0, (640, 480), None, "", feed.telemetry)
+    poses = (Locator(config).pose_at(feed.telemetry, time_s) for time_s in (5.0, 9.0))
+    assert [Rig(config).view(frame, pose, (64, 48)) is None for pose in poses] == [False, True]

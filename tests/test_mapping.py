@@ -12,7 +12,7 @@ from thalweg.mapping.mapper import Mapper, single_frame_grid
 from thalweg.mapping.scan import free_ranges_m
 from thalweg.mapping.survey import SurveyMap
 from thalweg.sim.render import render
-from thalweg.sim.scene import random_scene
+from thalweg.sim.scene import Obstacle, Scene, random_scene
 
 SETTINGS = GridConfig()
 
@@ -23,7 +23,9 @@ def water_until(east_m, view=None):
 
 def cell(grid, east_m, north_m=0.1):
     row, column = (int(np.floor(at / grid.cell_m)) for at in (north_m, east_m))
-    return grid.cells[row - grid.row, column - grid.column]
+    row, column = row - grid.row, column - grid.column
+    is_inside = 0 <= row < grid.cells.shape[0] and 0 <= column < grid.cells.shape[1]
+    return grid.cells[row, column] if is_inside else UNKNOWN
 
 
 def test_a_bank_is_occupied_where_it_meets_the_water_and_hides_the_rest():
@@ -168,3 +170,25 @@ def test_what_a_round_buoy_hides_is_not_marked_as_an_obstacle():
     grid = single_frame_grid(certain(water), view_of(), SETTINGS)
     marked = centres(grid)[0][grid.cells == OCCUPIED]
     assert 3 < marked.min() <= marked.max() < 4.4
+
+
+@pytest.mark.parametrize("height_m", [0.05, 0.15])
+def test_a_log_that_slips_under_the_bow_never_turns_free(height_m):
+    log = Obstacle("log", 4.1, 0, 0.1, height_m, (0.4, 0.3, 0.2), length_m=1, yaw_rad=np.pi / 2)
+    scene, mapper = Scene(bend_m=0, obstacles=(log,)), Mapper(SETTINGS)
+    for index, east in enumerate(np.arange(2.4, 3.8, 0.1).tolist()):
+        view = view_of(east=east, height=0.8, pitch=8)
+        water = certain(render(scene, view).water)
+        grid = mapper.update(water, view, index / 10)
+        assert cell(grid, 4.1) != FREE
+        assert free_ranges_m(grid, mapper.sighting, east, 0, 0)[180] < 4.1 - east
+    for later_s in np.arange(2, 30, 0.5):
+        assert cell(mapper.update(water, view, later_s), 4.1) != FREE
+
+
+def test_water_that_was_last_seen_in_doubt_is_not_free_on_the_survey():
+    mapper, water = settled(survey := SurveyMap(0.2)), water_until(2.1)
+    doubtful = Segmentation(water.view(np.uint8), np.where(water, 255, 90).astype(np.uint8))
+    mapper.update(doubtful, view_of(), 100.3)
+    (sheet,) = survey.sheets(4096)
+    assert (cell(sheet, 1.5), cell(sheet, 3.5)) == (FREE, UNKNOWN)

@@ -57,7 +57,7 @@ def test_every_file_is_written(results):
     with av.open(str(results / "overlay.mp4")) as video:
         assert [frame.time for frame in video.decode(video=0)][-1] == pytest.approx(5.9)
     report = (results / "report.html").read_text("utf-8")
-    assert "data:image/jpeg" in report and "data:image/png" in report and "http" not in report
+    assert "data:image/jpeg" in report and "data:image/png" in report and "://" not in report
 
 
 def test_a_second_run_agrees_with_the_first_and_keeps_it(voyage, results, tmp_path):

@@ -126,3 +126,11 @@ def test_a_newer_format_is_refused_untouched(log):
     with pytest.raises(ThalwegError, match="newer Thalweg"):
         SpillLog(log)
     assert log.read_bytes() == before
+
+
+def test_a_long_slick_with_no_heading_is_covered_by_points_along_it(look, log):
+    for index in range(40):
+        look(index / 2, [(index * 5.0, 0, 8)], east=index * 5.0, heading=False, **ABOVE)
+    discs = [(centre_m(spill)[0], spill.attributes.uncertainty_m) for spill in read_spills(log)]
+    assert all(any(abs(east - at) <= radius for at, radius in discs) for east in range(0, 185, 5))
+    assert max(radius for _, radius in discs) < 30

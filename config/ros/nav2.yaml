@@ -14,7 +14,8 @@ global_costmap:
     ros__parameters:
       global_frame: odom  # the grid's own frame: StaticLayer ignores a rotated origin
       robot_base_frame: base_link
-      robot_radius: 0.5
+      robot_radius: 0.25
+      transform_tolerance: 0.6
       rolling_window: true
       width: 40
       height: 40
@@ -54,7 +55,8 @@ local_costmap:
     ros__parameters:
       global_frame: odom  # the grid's own frame: StaticLayer ignores a rotated origin
       robot_base_frame: base_link
-      robot_radius: 0.5
+      robot_radius: 0.25
+      transform_tolerance: 0.6
       rolling_window: true
       width: 40
       height: 40
@@ -63,6 +65,8 @@ local_costmap:
       publish_frequency: 2.0
       track_unknown_space: true  # or unknown becomes free
       trinary_costmap: false  # or 1 to 99 become free
+      # The controllers drive through unknown cells. With no value read as unknown, -1 is lethal.
+      unknown_cost_value: 254
       use_maximum: false
       plugins: [water, heartbeat, inflation]
       water:
@@ -96,6 +100,7 @@ collision_monitor:
     cmd_vel_in_topic: cmd_vel_smoothed
     cmd_vel_out_topic: cmd_vel
     transform_tolerance: 0.3
+    base_shift_correction: false  # it needs a transform newer than the last image
     source_timeout: 0.8  # counted from capture, so it must exceed the camera's latency
     stop_pub_timeout: 2.0
     polygons: [Stop]

@@ -6,7 +6,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
-from pydantic import Field, ValidationInfo, field_validator, model_validator
+from pydantic import Field, PositiveInt, ValidationInfo, field_validator, model_validator
 
 from thalweg import shipped
 from thalweg.errors import ThalwegError
@@ -67,6 +67,7 @@ class PoseConfig(Settings):
 class LiveConfig(Settings):
     source: str | None = None
     latency_s: float = Field(default=0, ge=0, le=5)
+    size: tuple[PositiveInt, PositiveInt] | None = None
     long_side_px: int = Field(default=1280, ge=64, le=8192)
     udp_port: int = Field(default=8554, ge=1, le=65535)
     timeout_s: float = Field(default=0.4, gt=0)

@@ -57,7 +57,7 @@ def test_five_processes_find_what_replay_finds(graph, voyage, tmp_path):
     graph.outlet("/clock", "rosgraph_msgs/Clock", listeners=5)
     graph.await_pose_listeners(2)
     wait_for(lambda: graph.probe.count_subscribers("/thalweg/image") == 2)
-    time.sleep(1)  # the nodes discover one another a little after the probe discovers them
+    time.sleep(2)  # the grid node first listens for the vehicle's own transforms
     track, locator, grids = read_telemetry(folder / "track.gpx"), Locator(Config()), []
     for index, time_s in enumerate(track.fixes.times):
         pose = locator.pose_at(track, time_s)
@@ -240,7 +240,16 @@ def test_the_vehicles_own_transform_is_followed_and_never_contested(graph):
     }
 
 
-def test_odometry_alone_places_the_grid(graph):
+def test_a_vehicle_with_only_a_fixed_tree_is_linked_at_its_root(graph):
+    fixed = outgoing.transform(
+        outgoing.header(START_S, "base_footprint"), "base_link", (0, 0, 0.1), np.eye(3)
+    )
+    graph.send("/tf_static", "tf2_msgs/TFMessage", {"transforms": [fixed]})
+    Bench(graph).settle()
+    assert links(graph) == {("odom", "base_footprint"), ("base_link", "camera_optical_frame")}
+
+
+def test_odometry_places_the_grid_once_it_is_heard(graph):
     bench = Bench(graph, odometry="/odom")
     graph.outlet("/odom", "nav_msgs/Odometry", listeners=1)
 
@@ -252,8 +261,11 @@ def test_odometry_alone_places_the_grid(graph):
             {"header": outgoing.header(bench.time_s, "map"), "pose": {"pose": pose}},
         )
 
+    bench.step(topic=None)
+    wait_for(lambda: "no odometry yet on /odom" in graph.status("grid"))
+    assert is_unknown(graph)
     for _ in range(5):
-        bench.step(pose=False, also=send_odometry)
+        bench.step(also=send_odometry)
         wait_for(lambda: graph.stamped("/thalweg/scan", bench.time_s))
     wait_for(lambda: has_free(graph))
     assert graph.latest_grid().origin_m == pytest.approx((30, -20))

@@ -27,12 +27,10 @@ views:
 network:
   backbone_size: [336, 252]
   width: 96
-  detail: false
   dropout: 0.25
 schedule:
-  steps: 1200
-  background_weight: 0.6
-  empty_frame_weight: 2.5
+  steps: 1000
+  empty_frame_weight: 2
 calibration:
   measure: clean_unflagged
   at_least: 0.94

@@ -38,6 +38,7 @@ class Pose:
     body_tilt: Tilt | None = None
     camera_tilt: Tilt | None = None  # measured at the camera, so it replaces the mount's angles
     height_m: float | None = None  # above the take-off point
+    has_lapsed: bool = False  # a tilt or height sensor is silent, so no default may stand in
 
     @property
     def is_placed(self) -> bool:

@@ -6,22 +6,22 @@ import numpy as np
 
 from thalweg.arrays import Floats
 from thalweg.geometry.view import View
-from thalweg.mapping.grid import FREE, UNKNOWN, Grid
+from thalweg.mapping.grid import FREE, Grid
 
 _BEYOND_M = 0.8
 # A longer patch could hide a whole obstacle that drifted in from the side.
 _LONGEST_M = 3.0
 
 
-def vouch_for_bow(grid: Grid, view: View, beam_m: float) -> None:
-    """Frees the unseen strip ahead while the water just beyond it is free, so a boat can start."""
+def bow_strip(grid: Grid, view: View, beam_m: float) -> tuple[Floats, Floats] | None:
+    """The cells of the unseen strip ahead, if the water just beyond it is free."""
     lens = view.lens
     edges = view.water_points_of(lens.rays[[0, -1], round(lens.cx)]) - (view.east_m, view.north_m)
     ranges_m = np.nan_to_num(np.hypot(*edges.T), nan=math.inf)
     # Farther out where a narrow lens does not yet span the beam, and past the cells it cuts.
     blind_m = max(ranges_m.min(), beam_m * lens.fx / lens.width) + 2 * grid.cell_m
     if not beam_m or blind_m > _LONGEST_M:
-        return
+        return None
     east, north = edges[ranges_m.argmin()] / max(ranges_m.min(), 1e-6)
 
     def strip(start_m: float, end_m: float) -> tuple[Floats, Floats]:
@@ -31,6 +31,5 @@ def vouch_for_bow(grid: Grid, view: View, beam_m: float) -> None:
             view.east_m + ahead * east - aside * north, view.north_m + ahead * north + aside * east
         )
 
-    if (grid.cells[strip(blind_m, blind_m + _BEYOND_M)] == FREE).all():
-        under = strip(-beam_m / 2, blind_m)
-        grid.cells[under] = np.where(grid.cells[under] == UNKNOWN, FREE, grid.cells[under])
+    is_open = (grid.cells[strip(blind_m, blind_m + _BEYOND_M)] == FREE).all()
+    return strip(-beam_m / 2, blind_m) if is_open else None

@@ -1,13 +1,17 @@
 """From water masks and views to the live grid."""
 
+import numpy as np
+
 from thalweg.config import GridConfig
 from thalweg.geometry.view import View
 from thalweg.inference.segmenter import Segmentation
-from thalweg.mapping.bow import vouch_for_bow
-from thalweg.mapping.grid import Grid
+from thalweg.mapping.bow import bow_strip
+from thalweg.mapping.grid import FREE, OCCUPIED, Grid, overlap
 from thalweg.mapping.rolling import RollingGrid
 from thalweg.mapping.sighting import Sighting, sight
 from thalweg.mapping.survey import SurveyMap
+
+_BOW_MEMORY_S = 60.0
 
 
 class Mapper:
@@ -29,8 +33,21 @@ class Mapper:
         grid = self.rolling.snapshot(time_s)
         if self._survey is not None:
             self._survey.record(grid, sighting)
-        vouch_for_bow(grid, view, self._settings.beam_m)
+        self._vouch_for_bow(grid, view, sighting, time_s)
         return grid
+
+    def _vouch_for_bow(self, grid: Grid, view: View, sighting: Sighting, time_s: float) -> None:
+        """So that a boat can start. Whatever was seen to slip under the bow forbids it."""
+        strip = bow_strip(grid, view, self._settings.beam_m)
+        if strip is None or self.rolling.marked_since(strip, time_s - _BOW_MEMORY_S):
+            return
+        blocked = np.zeros(grid.cells.shape, bool)
+        own, seen = overlap(
+            (grid.row, grid.column), blocked.shape, sighting.corner, sighting.blocked.shape
+        )
+        blocked[own] = sighting.blocked[seen]
+        if not blocked[strip].any() and not (grid.cells[strip] == OCCUPIED).any():
+            grid.cells[strip] = FREE
 
 
 def single_frame_grid(water: Segmentation, view: View | None, settings: GridConfig) -> Grid:

@@ -62,5 +62,9 @@ class RollingGrid:
         cells[occupied_until_s >= time_s] = OCCUPIED
         return Grid(cells, *self._corner, self._settings.cell_m)
 
+    def marked_since(self, cells: tuple[Floats, Floats], time_s: float) -> bool:
+        """Whether any of these cells held an obstacle after that time, and was not cleared."""
+        return bool((self._layers[2][cells] - self._settings.occupied_for_s >= time_s).any())
+
     def _blank_layers(self) -> list[Floats]:
         return [np.full(self._shape, blank) for blank in _BLANK]

@@ -31,11 +31,7 @@ class Sighting:
     clear: Mask  # all water
     blocked: Mask  # partly covered by something else: an obstacle, what it hides, or doubt
     contact: Mask  # where an obstacle meets the water
-    body: Mask  # blocked, and close to a contact
-
-    @property
-    def hidden(self) -> Mask:
-        return self.blocked & ~self.body
+    hidden: Mask  # blocked, but with no reason to think that the obstacle is here
 
 
 def reach_m(view: View, settings: GridConfig) -> float:
@@ -58,7 +54,8 @@ def sight(water: Segmentation, view: View, settings: GridConfig) -> Sighting:
     across, down = view.pixels_of(east_m, north_m, np.stack([lift_m, -lift_m]))
     (left, right), (top, bottom) = _bounds(across), _bounds(down)
     height, width = water.classes.shape
-    near = _bounds(range_m[None])[1] <= farthest_m
+    cell_range_m = _bounds(range_m[None])[1]
+    near = cell_range_m <= farthest_m
     touching = near & (right > 0) & (left < width - 1) & (bottom > 0) & (top < height - 1)
     whole = (left > -0.5) & (right < width - 0.5) & (top > -0.5) & (bottom < height - 0.5)
 
@@ -76,8 +73,11 @@ def sight(water: Segmentation, view: View, settings: GridConfig) -> Sighting:
     contact[row[inside], column[inside]] = True
     clear = touching & whole & ~blocked & ~contact
     reach = np.ones((2 * round(_BODY_M / cell_m) + 1,) * 2, np.uint8)
-    body = blocked & cv2.dilate(contact.view(np.uint8), reach).view(bool)
-    return Sighting((int(rows[0]), int(columns[0])), clear, blocked, contact, body)
+    body = cv2.dilate(contact.view(np.uint8), reach).view(bool)
+    # An obstacle whose waterline has passed under the frame's edge shows no contact.
+    at_the_bow = cell_range_m < 2 * cell_range_m.min(where=touching, initial=np.inf) + _BODY_M
+    hidden = blocked & ~body & ~at_the_bow
+    return Sighting((int(rows[0]), int(columns[0])), clear, blocked, contact, hidden)
 
 
 def _cells_in_view(view: View, farthest_m: float, cell_m: float) -> tuple[Floats, Floats]:

@@ -30,15 +30,16 @@ class SurveyMap:
         cells = live.cells[own]
         corner = (live.row + own[0].start, live.column + own[1].start)
         fresh = (sighting.clear[seen] & (cells == FREE)) | sighting.contact[seen]
-        body, hidden = sighting.body[seen], sighting.hidden[seen]
+        blocked, hidden = sighting.blocked[seen], sighting.hidden[seen]
         for key in _keys(corner, cells.shape):
             part, place = overlap(
                 corner, cells.shape, (key[0] * _TILE, key[1] * _TILE), _TILE_SHAPE
             )
-            if fresh[part].any() or key in self._open:
+            if fresh[part].any() or key in self._open or key in self._packed:
                 tile = self._opened(key)[place]
-                # Seen from afar, an obstacle is often marked beyond its true place.
-                tile[np.where(tile == OCCUPIED, hidden[part], body[part])] = UNKNOWN
+                # Free water that is now covered may hold whatever covers it. And from afar,
+                # an obstacle is often marked beyond its true place.
+                tile[np.where(tile == OCCUPIED, hidden[part], blocked[part])] = UNKNOWN
                 np.copyto(tile, cells[part], where=fresh[part])
 
     def sheets(self, most_cells: int) -> Iterator[Grid]:

@@ -72,7 +72,7 @@ class BagWriter:
         for role, fields in inputs.items():
             self._write(POSE_INPUTS[role][1], POSE_INPUTS[role][0], fields)
         transforms = [outgoing.vehicle_transform(_FRAMES, time_s, step.on_map)] * bool(
-            step.on_map.position_m
+            step.on_map.is_placed
         )
         if step.view is not None:
             transforms.append(outgoing.camera_transform(_FRAMES, time_s, step.on_map, step.view))

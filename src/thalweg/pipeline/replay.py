@@ -43,6 +43,10 @@ def replay(
         config = config.model_copy(update={"vehicle": "drone"})
     fixes = read_telemetry(track) if track else None
     for recording in recordings:
+        if len(recording.telemetry.odometry) and len(recordings) > 1:
+            raise ThalwegError(
+                f"{recording.name}: its odometry has an origin of its own, so replay it alone"
+            )
         if track and fixes:
             require_overlap(fixes, track, recording)
     rig = Rig(config)

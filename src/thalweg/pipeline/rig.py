@@ -43,15 +43,16 @@ class Rig:
     def known_lens(self, frame: Frame) -> Lens | None:
         """The calibration, or else the recording's own lens, or else the field of view set."""
         width, height = frame.size
-        if lens := self._calibrated:
-            if abs(width / height * lens.height / lens.width - 1) > _SHAPE_TOLERANCE:
-                raise ThalwegError(
-                    f"{self._camera.calibration}: is for {lens.width}x{lens.height} images, but "
-                    f"{frame.origin} is {width}x{height}, another shape; calibrate that mode"
-                )
-            return lens
-        fov_deg = self._camera.horizontal_fov_deg
-        return frame.lens or (Lens.from_field_of_view(width, height, fov_deg) if fov_deg else None)
+        lens = self._calibrated or frame.lens
+        fits = lens and abs(width / height * lens.height / lens.width - 1) <= _SHAPE_TOLERANCE
+        if not fits and (fov_deg := self._camera.horizontal_fov_deg):
+            return Lens.from_field_of_view(width, height, fov_deg)
+        if lens and not fits:
+            raise ThalwegError(
+                f"{self._camera.calibration or 'camera_info'}: is for {lens.width}x{lens.height} "
+                f"images, but {frame.origin} is {width}x{height}, another shape; recalibrate"
+            )
+        return lens
 
     def view(
         self, frame: Frame, pose: Pose, size: Size, water: Segmentation | None = None
@@ -66,7 +67,7 @@ class Rig:
             self._assume(f"a pinhole lens {_ASSUMED_FOV_DEG} degrees wide")
             lens = Lens.from_field_of_view(*frame.size, _ASSUMED_FOV_DEG)
         height = self._height(pose)
-        if height is None:
+        if height is None or pose.has_lapsed:
             return None
         yaw_rad = pose.heading.yaw_rad if pose.heading else 0.0
         body = _LEVEL if camera.on_gimbal else pose.body_tilt or _LEVEL

@@ -1,7 +1,7 @@
 """A ROS 1 or ROS 2 bag as a recording, with no ROS installed."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -28,7 +28,7 @@ class BagRecording:
         self.notes: list[str] = []
         self.damage: list[str] = []
         self._shift_s, self._lens = 0.0, None
-        feed = PoseFeed(settings)
+        self._parts, feed = self._readable_parts(), PoseFeed(settings)
         with self._open() as reader:
             types = {c.topic: c.msgtype for c in reader.connections if c.msgcount}
             if only_fixes:
@@ -77,30 +77,47 @@ class BagRecording:
                 size, picture = (image.shape[1], image.shape[0]), partial(scale_image, image)
                 yield Frame(time_s, size, picture, origin, self.telemetry, self._lens), done / total
 
-    @contextmanager
-    def _open(self) -> Iterator[AnyReader]:
-        # Older ROS 2 bags hold no type definitions.
-        types = get_typestore(Stores.ROS2_HUMBLE)
-        try:
-            with AnyReader(_parts(self._path), default_typestore=types) as reader:
-                yield reader
-        except (ThalwegError, OSError):
-            raise
-        except Exception as error:  # rosbags lets its storage libraries' own errors through
-            raise ThalwegError(f"{self.name}: the bag is damaged or cut off: {error}") from None
+    def _open(self) -> AbstractContextManager[AnyReader]:
+        return _reading(self._parts, self.name)
 
-
-def _parts(path: Path) -> list[Path]:
-    if path.is_dir():
+    def _readable_parts(self) -> list[Path]:
+        path = self._path
+        if not path.is_dir():
+            require_file(path)
+            with path.open("rb") as file:
+                if _ROS1_MCAP in file.read(32):
+                    raise ThalwegError(
+                        f"{path}: holds ROS 1 messages in MCAP; give the original .bag"
+                    )
+            return [path]
         # rosbags would take a folder named .bag for ROS 1, and needs the metadata to read one.
         if path.suffix != ".bag" and (path / "metadata.yaml").is_file():
             return [path]
-        return sorted([*path.glob("*.mcap"), *path.glob("*.db3")]) or [path]
-    require_file(path)
-    with path.open("rb") as file:
-        if _ROS1_MCAP in file.read(32):
-            raise ThalwegError(f"{path}: holds ROS 1 messages in MCAP; give the original .bag")
-    return [path]
+        # A recorder that lost its power leaves no metadata, and its last file unfinished.
+        parts = []
+        for part in sorted([*path.glob("*.mcap"), *path.glob("*.db3")]) or [path]:
+            try:
+                with _reading([part], str(part)):
+                    parts.append(part)
+            except ThalwegError as error:
+                self.damage.append(str(error))
+        if not parts:
+            raise ThalwegError(self.damage[0])
+        return parts
+
+
+@contextmanager
+def _reading(parts: list[Path], name: str) -> Iterator[AnyReader]:
+    # Older ROS 2 bags hold no type definitions.
+    types = get_typestore(Stores.ROS2_HUMBLE)
+    try:
+        with AnyReader(parts, default_typestore=types) as reader:
+            yield reader
+    except (ThalwegError, PermissionError):
+        raise
+    except Exception as error:  # rosbags lets its storage libraries' own errors through
+        mend = " (`mcap recover` may mend it)" * (parts[0].suffix == ".mcap")
+        raise ThalwegError(f"{name}: the bag is damaged or cut off{mend}: {error}") from None
 
 
 def _messages(reader: AnyReader, topics: list[str]) -> Iterator[tuple[str, float, Message]]:

@@ -34,10 +34,12 @@ class Locator:
             self.datum = LocalFrame(fix.lat, fix.lon)
         body, camera = (_angles(s, time_s) for s in (telemetry.body_tilt, telemetry.camera_tilt))
         height = telemetry.height.at(time_s, _HEIGHT_GAP_S, _HEIGHT_GAP_S / 2)
+        has_lapsed = _has_lapsed(telemetry, time_s)
         return Pose(
+            has_lapsed=has_lapsed,
             fix=fix,
             position_m=self._position_m(telemetry, time_s),
-            heading=None if _has_lapsed(telemetry, time_s) else self._heading(telemetry, time_s),
+            heading=None if has_lapsed else self._heading(telemetry, time_s),
             body_tilt=Tilt(*body) if body else None,
             camera_tilt=Tilt(*camera) if camera else None,
             height_m=height[0] if height else None,
@@ -49,7 +51,7 @@ class Locator:
         if not len(telemetry.odometry):
             return pose
         odometry = _angles(telemetry.odometry, time_s)
-        if odometry is None or _has_lapsed(telemetry, time_s):
+        if odometry is None or pose.has_lapsed:
             return replace(pose, position_m=None, heading=None)
         x_m, y_m, yaw_rad = odometry
         heading = Heading(yaw_rad, self._heading_error_rad, "odometry")
@@ -101,7 +103,6 @@ def _panned(body: Heading, telemetry: Telemetry, time_s: float) -> Heading:
 
 
 def _has_lapsed(telemetry: Telemetry, time_s: float) -> bool:
-    """A sensor that has fallen silent is not replaced by the configured value: the view is lost."""
     tilts = (telemetry.body_tilt, telemetry.camera_tilt)
     if any(len(series) and _angles(series, time_s) is None for series in tilts):
         return True

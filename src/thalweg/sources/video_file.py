@@ -86,6 +86,9 @@ class VideoFile:
         if not videos or videos[0].disposition & av.stream.Disposition.attached_pic:
             container.close()
             raise ThalwegError(f"{self.path}: holds no video stream")
+        if not videos[0].codec_context:
+            container.close()
+            raise ThalwegError(f"{self.path}: its video is in a format that cannot be decoded")
         return container
 
     def _payloads(self, container: InputContainer) -> Iterator[tuple[float, float, bytes]]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import shapely
 from shapely.geometry.base import BaseGeometry
@@ -29,6 +29,7 @@ class Sighting:
     origin: str
     photo: Callable[[], bytes]
     fix: Fix | None = None  # the vehicle's
+    vehicle: shapely.Point | None = None  # the same, in the map's frame
     outline: BaseGeometry | None = None  # in the map's frame
     error_m: float | None = None  # of the outline or, failing that, of the fix as the oil's place
     heading_source: str | None = None
@@ -46,7 +47,8 @@ class Event:
     outline_error_m: float = 0.0
     heading_source: str | None = None
     glimpsed_m2: float | None = None  # the largest area in one frame
-    fix: Fix | None = None  # where the vehicle was, with the oil's distance in its error
+    fix: Fix | None = None  # where the vehicle first was, with the oil's distance in its error
+    vehicle: shapely.Point | None = None
     photo: bytes = b""
     photo_origin: str = ""
     photo_score: float = 0.0
@@ -76,11 +78,23 @@ class Event:
             merged = shapely.union_all([self.outline, other.outline])
             self.outline = merged.simplify(_OUTLINE_TOLERANCE * math.sqrt(merged.area))
             self.heading_source = other.heading_source
-        is_better = other.photo_score > _BETTER_PHOTO * self.photo_score
-        if is_better:
+        if other.photo_score > _BETTER_PHOTO * self.photo_score:
             self.photo, self.photo_origin = other.photo, other.photo_origin
             self.photo_score = other.photo_score
-        self.fix = (other.fix or self.fix) if is_better else (self.fix or other.fix)
+        if self.fix is None:
+            self.fix, self.vehicle = other.fix, other.vehicle
+        elif other.fix is not None:
+            covering_m = float(shapely.distance(self.vehicle, other.vehicle)) + other.fix.error_m
+            self.fix = replace(self.fix, error_m=max(self.fix.error_m, covering_m))
+
+    def could_be(self, sighting: Sighting) -> bool:
+        """For when one of the two has no outline: whether their places allow it."""
+        if sighting.vehicle is None or self.fix is None:
+            return True
+        if sighting.outline is not None:
+            return bool(sighting.outline.distance(self.vehicle) <= self.fix.error_m)
+        place = self.vehicle if self.outline is None else self.outline
+        return bool(sighting.vehicle.distance(place) <= (sighting.error_m or 0))
 
 
 @dataclass(frozen=True)
@@ -131,6 +145,7 @@ class EventTracker:
         """The events that the sighting belongs to, the one that keeps its id first."""
         if in_sight is None:
             in_sight = [event for event in self._events if self._is_recent(event, sighting.time_s)]
+        in_sight = [event for event in in_sight if event.could_be(sighting)]
         if sighting.outline is None:
             return sorted(in_sight, key=lambda event: event.last_s)[-1:]
         outlines = [event.outline for event in self._events]
@@ -155,6 +170,7 @@ def _event_of(sighting: Sighting, best_score: float) -> Event:
         heading_source=sighting.heading_source,
         glimpsed_m2=None if patch.outline is None else patch.outline.area,
         fix=fix and Fix(fix.lat, fix.lon, sighting.error_m or fix.error_m),
+        vehicle=sighting.vehicle,
         photo=sighting.photo() if score > _BETTER_PHOTO * best_score else b"",
         photo_origin=sighting.origin,
         photo_score=score,

@@ -75,6 +75,8 @@ class SpillRecorder:
         seen = partial(Sighting, patch, frame.time_s, frame.origin, photo, pose.fix)
         if pose.fix is None or self._datum is None:
             return seen()
+        vehicle_m = self._datum.to_metres(pose.fix.lat, pose.fix.lon)
+        seen = partial(seen, shapely.Point(vehicle_m))
         if view is None or patch.outline is None:
             sight_m = min(
                 view.height_m * _SIGHT_M_PER_M_OF_HEIGHT if view else math.inf, _MOST_SIGHT_M
@@ -84,7 +86,6 @@ class SpillRecorder:
             farthest_m = np.hypot(*shapely.get_coordinates(patch.outline).T).max()
             error_m = farthest_m + projection_error_m(patch.outline, view, 0.0)
             return seen(error_m=pose.fix.error_m + float(error_m))
-        vehicle_m = self._datum.to_metres(pose.fix.lat, pose.fix.lon)
         error_m = projection_error_m(patch.outline, view, pose.heading.error_rad)
         return seen(
             outline=shapely.transform(patch.outline, lambda points: points + vehicle_m),

@@ -26,6 +26,7 @@ from thalweg_training.recipe import FRAME_SIZE, Calibration, Recipe
 from thalweg_training.tracing import trace
 
 _CALIBRATION_FRAMES = 32
+_KIND_GRID = (FRAME_SIZE[1] // 4, FRAME_SIZE[0] // 4)
 
 
 class Deployed(nn.Module):
@@ -41,7 +42,7 @@ class Deployed(nn.Module):
         foreground = functional.interpolate(logits[:, :1], FRAME_SIZE[::-1], mode="bilinear")
         classes = (foreground > 0).float()
         if logits.shape[1] > 1:
-            kinds = functional.interpolate(logits[:, 1:], scale_factor=4.0, mode="bilinear")
+            kinds = functional.interpolate(logits[:, 1:], _KIND_GRID, mode="bilinear")
             kind = kinds.argmax(1, keepdim=True).float() + 1
             classes = classes * functional.interpolate(kind, FRAME_SIZE[::-1], mode="nearest")
         confidence = foreground.abs().sigmoid() * 255

@@ -34,13 +34,13 @@ class GridNode(PlacedNode):
 
     def faults(self) -> list[str]:
         placed_by = ("odometry",) if len(self.feed.telemetry.odometry) else ("fix",)
-        faults = self.stale_inputs(*placed_by, "imu")
+        faults = self.stale_inputs(*placed_by, "imu") + self.unheard_inputs(*placed_by, "odometry")
+        faults = list(dict.fromkeys(faults))
+        if self.transforms.is_listening:
+            faults.append("listening for the vehicle's own transforms")
         if abs(self.tick() - self._mask_s) > self.config.live.timeout_s:
             return ["stale input: no water mask", *faults]
         return faults + [self._frame_fault] * bool(self._frame_fault)
-
-    def warnings(self) -> list[str]:
-        return self.unheard_inputs()
 
     def figures(self) -> dict[str, object]:
         return {"heading_source": self._pose.heading.source if self._pose.heading else "none"}

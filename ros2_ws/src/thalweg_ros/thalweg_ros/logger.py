@@ -46,7 +46,7 @@ class LoggerNode(PlacedNode):
     def warnings(self) -> list[str]:
         unplaced = ["" if self._has_fix else "no fix: spills get no position", self.view_fault]
         stale = self.stale_inputs("fix", "imu", "gimbal", "height")
-        return [warning for warning in unplaced if warning] + stale + self.unheard_inputs()
+        return [warning for warning in unplaced if warning] + stale + self.unheard_inputs("fix")
 
     def figures(self) -> dict[str, object]:
         return {"drops": self._worker.drops, "spills": len(self._spills), "log": self._path}

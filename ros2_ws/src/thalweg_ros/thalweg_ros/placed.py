@@ -50,7 +50,7 @@ class PlacedNode(ThalwegNode):
                 )
         info_topic = self.setting("camera_info", "/thalweg/camera_info")
         self.create_subscription(CameraInfo, info_topic, self._calibrate, NEWEST)
-        self._transforms = Transforms(self, self._follow)
+        self.transforms = Transforms(self, self._follow)
         self.every(1.0, self._forget_the_old)
 
     def tick(self) -> float:
@@ -70,9 +70,10 @@ class PlacedNode(ThalwegNode):
         silent = [r for r in roles if abs(now_s - self._heard_s.get(r, now_s)) > limit_s]
         return [f"stale input: {role} on {self._topics.get(role, '/tf')}" for role in silent]
 
-    def unheard_inputs(self) -> list[str]:
-        unheard = {r: topic for r, topic in self._topics.items() if r not in self._heard_s}
-        return [f"no {role} yet on {topic}" for role, topic in unheard.items()]
+    def unheard_inputs(self, *roles: str) -> list[str]:
+        """Of these roles, those that have a topic but have never spoken."""
+        unheard = [role for role in roles if role in self._topics and role not in self._heard_s]
+        return [f"no {role} yet on {self._topics[role]}" for role in unheard]
 
     def frame_of(self, message: SegmentationMessage) -> Frame:
         def picture(size: Size) -> Image:
@@ -84,6 +85,11 @@ class PlacedNode(ThalwegNode):
 
     def view_of(self, frame: Frame, pose: Pose, size: Size) -> View | None:
         """Live, no lens is ever assumed. `view_fault` says why there is no view."""
+        # Odometry can stand in for the IMU, but nothing in the vehicle file can.
+        needed = ["gimbal", "height"] + ["imu"] * (len(frame.telemetry.odometry) == 0)
+        if unheard := self.unheard_inputs(*needed):
+            self.view_fault = "; ".join(unheard)
+            return None
         try:
             lens = self._rig.known_lens(frame)
         except ThalwegError as error:
@@ -96,9 +102,9 @@ class PlacedNode(ThalwegNode):
 
     def offer_transforms(self, time_s: float, pose: Pose, view: View | None) -> None:
         links = [outgoing.camera_transform(self.frames, time_s, pose, view)] if view else []
-        if pose.position_m is not None:
+        if pose.is_placed:
             links.append(outgoing.vehicle_transform(self.frames, time_s, pose))
-        self._transforms.offer(links)
+        self.transforms.offer(links)
 
     def _hear(self, role: str, message: Any) -> None:
         if now_s := self.tick():  # a simulator's clock reads zero until it starts
@@ -121,6 +127,8 @@ class PlacedNode(ThalwegNode):
         self._lens = lens_of(info)
 
     def _forget_the_old(self) -> None:
+        now_s = self.tick()
         for series in self.feed.telemetry.all_series:
-            if len(series):
-                series.keep(series.times[-1] - _HISTORY_S, math.inf)
+            # The last sample stays however old, as the sign that its sensor has lapsed.
+            series.keep(-math.inf, now_s + _HISTORY_S / 10)
+            series.keep(min([now_s - _HISTORY_S, *series.times[-1:]]), math.inf)

@@ -10,6 +10,7 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from tf2_msgs.msg import TFMessage
 
 from thalweg.arrays import Floats
+from thalweg.pipeline import outgoing
 from thalweg.pipeline.outgoing import Fields
 from thalweg.sources.messages import rotation_of, stamp_s
 from thalweg_ros.messages import fill
@@ -39,11 +40,32 @@ class Transforms:
 
         None goes on /tf_static, where it could not be taken back if the vehicle's came later.
         """
-        links = [link for link in links if link["child_frame_id"] not in self._taken]
-        if links and time.monotonic() - self._started_s > _LISTEN_FIRST_S:
-            message = fill(TFMessage(), {"transforms": links})
+        message = fill(TFMessage(), {"transforms": links})
+        root, root_from_base = self._root()
+        for link in message.transforms:
+            if link.child_frame_id == self._base:
+                pose = _matrix(link) @ np.linalg.inv(root_from_base)
+                fill(link, outgoing.transform({}, root, pose[:3, 3], pose[:3, :3]))
+        message.transforms = [
+            link
+            for link in message.transforms
+            if link.child_frame_id not in {*self._taken, link.header.frame_id}
+        ]
+        if message.transforms and not self.is_listening:
             self._own.extend(map(_identity, message.transforms))
             self._publisher.publish(message)
+
+    @property
+    def is_listening(self) -> bool:
+        return time.monotonic() - self._started_s < _LISTEN_FIRST_S
+
+    def _root(self) -> tuple[str, Floats]:
+        """The link that moves the vehicle may end at a fixed ancestor, such as base_footprint."""
+        root, root_from_base = self._base, np.eye(4)
+        for _ in range(_DEEPEST_CHAIN):
+            if root in self._fixed:
+                root, root_from_base = self._fixed[root][0], self._fixed[root][1] @ root_from_base
+        return root, root_from_base
 
     def _hear_fixed(self, message: TFMessage) -> None:
         for link in message.transforms:
@@ -51,11 +73,7 @@ class Transforms:
             self._fixed[link.child_frame_id] = (link.header.frame_id, _matrix(link))
 
     def _hear_moving(self, message: TFMessage) -> None:
-        # The link that moves the vehicle may end at a fixed ancestor, such as base_footprint.
-        root, root_from_base = self._base, np.eye(4)
-        for _ in range(_DEEPEST_CHAIN):
-            if root in self._fixed:
-                root, root_from_base = self._fixed[root][0], self._fixed[root][1] @ root_from_base
+        root, root_from_base = self._root()
         for link in message.transforms:
             if _identity(link) not in self._own:
                 self._taken.add(link.child_frame_id)

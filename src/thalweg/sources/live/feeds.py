@@ -50,13 +50,13 @@ def feed_for(
 ) -> Callable[[], Feed]:
     """Refuses at once a source that could never work; connects only when called.
 
-    A V4L2 device is asked for the `calibrated` size.
+    A V4L2 device is asked for `settings.size`, or else the `calibrated` size.
     """
     source = settings.source
     if not source:
         raise ThalwegError("live.source is not set; docs/cameras.md lists the choices")
     if source.startswith("/dev/"):
-        return partial(_v4l2, source, calibrated)
+        return partial(_v4l2, source, settings.size or calibrated)
     if source.startswith(_GSTREAMER):
         return partial(_gstreamer, shlex.split(source.removeprefix(_GSTREAMER)))
     scheme, separator, rest = source.partition("://")
@@ -76,8 +76,8 @@ def feed_for(
 def _stream(address: str, container_format: str | None = None) -> Feed:
     timeouts = (_OPEN_S, _STALL_S)
     with av.open(address, "r", container_format, _LOW_DELAY, timeout=timeouts) as container:
-        if not container.streams.video:
-            raise OSError("the stream holds no video")
+        if not container.streams.video or not container.streams.video[0].codec_context:
+            raise OSError("the stream holds no video that can be decoded")
         stream, is_sound = container.streams.video[0], False
         # Frame threading would hold back a frame for each thread.
         stream.codec_context.thread_type = "SLICE"

@@ -14,6 +14,7 @@ from thalweg_training.recipe import FRAME_SIZE, Network
 CONTEXT_STRIDE = 16
 DETAIL_ENCODER = "mobilenetv4_conv_small.e2400_r224_in1k"
 _CONTEXT = 64
+_CONTEXT_GRID = (FRAME_SIZE[1] // CONTEXT_STRIDE, FRAME_SIZE[0] // CONTEXT_STRIDE)
 
 
 def normalise(images: Tensor) -> Tensor:
@@ -56,6 +57,7 @@ class ContextHead(nn.Module):
         super().__init__()
         width = settings.width
         self.grid = tuple(side // PATCH_PX for side in settings.backbone_size[::-1])
+        self.needs_resizing = settings.detail and tuple(2 * n for n in self.grid) != _CONTEXT_GRID
         self.dropout = nn.Dropout1d(settings.dropout)
         self.patches = nn.Linear(len(settings.taps) * WIDTH, width)
         self.summary = nn.Linear(WIDTH, width)
@@ -77,6 +79,8 @@ class ContextHead(nn.Module):
         for mixer in self.mixers:
             features = features + mixer(features)
         features = self.smooth(self.spread(features))
+        if self.needs_resizing:
+            features = functional.interpolate(features, _CONTEXT_GRID, mode="bilinear")
         return features, self.classify(features)
 
 
