@@ -42,6 +42,7 @@ def test_blind_frames(truth):
     assert "dark" in why_blind(truth.image // 16)
     assert "washed out" in why_blind(255 - noise // 2)
     assert "featureless" in why_blind(120 + noise)
+    assert why_blind(120 + noise, may_be_plain=True) is None
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
+import gzip
 import math
 import sqlite3
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -134,3 +136,11 @@ def test_a_long_slick_with_no_heading_is_covered_by_points_along_it(look, log):
     discs = [(centre_m(spill)[0], spill.attributes.uncertainty_m) for spill in read_spills(log)]
     assert all(any(abs(east - at) <= radius for at, radius in discs) for east in range(0, 185, 5))
     assert max(radius for _, radius in discs) < 30
+
+
+def test_a_log_of_format_1_opens_whole(log):
+    log.write_bytes(gzip.decompress((Path(__file__).parent / "format-1.gpkg.gz").read_bytes()))
+    spills = read_spills(log)
+    assert [spill.attributes.placement for spill in spills] == ["outline", "vehicle", "none"]
+    assert centre_m(spills[0]) == pytest.approx((6, -9), abs=0.1)
+    assert all(spill.photo.startswith(b"\xff\xd8") for spill in spills)

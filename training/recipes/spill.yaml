@@ -3,11 +3,11 @@ views:
   count: 6000
   sources:
     - path: oil/train/nafta
-      weight: 50
+      weight: 54
       credit: NAFTA, Ghorbani and Behzadan, Environ. Pollut. 289:117884; citation asked
     - path: oil-appearance/train
       use: oil_only
-      weight: 9
+      weight: 7
       credit: Roboflow Universe "oil-spill-segmentation" v3; CC BY 4.0
     - path: water/train
       use: river
@@ -22,15 +22,19 @@ views:
       weight: 4
       credit: Kaggle "Flood Area Segmentation", Faizal Karim; terms unverified
     - use: simulated
-      weight: 9
+      weight: 7
       credit: Frames rendered by thalweg.sim
 network:
   backbone_size: [336, 252]
-  width: 96
-  dropout: 0.25
+  taps: [3, 7, 10, 12]
+  width: 128
+  detail: false
+  relative: true
+  dropout: 0.2
 schedule:
-  steps: 1000
+  steps: 1500
+  background_weight: 0.85
   empty_frame_weight: 2
 calibration:
   measure: clean_unflagged
-  at_least: 0.94
+  at_least: 0.92

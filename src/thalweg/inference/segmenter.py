@@ -50,7 +50,7 @@ class Segmenter:
     def segment(self, image: Image) -> Segmentation:
         """The result has the model's size, whatever the image's."""
         image = scale_image(image, self.size)
-        if blind := why_blind(image):
+        if blind := why_blind(image, may_be_plain=self.model.card.task != "water"):
             nothing = np.zeros(image.shape[:2], np.uint8)
             return Segmentation(nothing, nothing, blind)
         return self._decision.apply(*self.runtime.run(image))

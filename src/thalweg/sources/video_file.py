@@ -50,7 +50,7 @@ class VideoFile:
             nominal_s = 1 / float(stream.guessed_rate or 30)
             for packet in _packets(container.demux()):
                 end = (packet.pts or 0) + (packet.duration or 0)
-                reached_s = max(reached_s, float(end * (packet.time_base or 0)) - self._zero_s)
+                reached_s = max(reached_s, float(end * (packet.time_base or 0)))
                 if packet.stream is not stream:
                     continue
                 broken += packet.is_corrupt

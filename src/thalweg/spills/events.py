@@ -49,7 +49,7 @@ class Event:
     glimpsed_m2: float | None = None  # the largest area in one frame
     fix: Fix | None = None  # where the vehicle first was, with the oil's distance in its error
     vehicle: shapely.Point | None = None
-    photo: bytes = b""
+    photo: bytes = b""  # until it is logged
     photo_origin: str = ""
     photo_score: float = 0.0
 
@@ -78,7 +78,7 @@ class Event:
             merged = shapely.union_all([self.outline, other.outline])
             self.outline = merged.simplify(_OUTLINE_TOLERANCE * math.sqrt(merged.area))
             self.heading_source = other.heading_source
-        if other.photo_score > _BETTER_PHOTO * self.photo_score:
+        if other.photo and other.photo_score > _BETTER_PHOTO * self.photo_score:
             self.photo, self.photo_origin = other.photo, other.photo_origin
             self.photo_score = other.photo_score
         if self.fix is None:

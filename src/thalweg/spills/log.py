@@ -81,7 +81,6 @@ class SpillLog:
         self._path = path
         if not path.exists():
             _create(path)
-        self._photos: dict[int, int] = {}
         with _naming(path):
             self._database = sqlite3.connect(path, check_same_thread=False)
             _require_known_format(self._database, path)
@@ -92,6 +91,7 @@ class SpillLog:
             self.next_id: int = (used.fetchone() or (0,))[0] + 1
 
     def write(self, spill: Spill, replaces: Sequence[int] = ()) -> None:
+        """An empty photo leaves the stored one in place."""
         geometry = spill.geometry and _GEOMETRY_HEADER + shapely.to_wkb(spill.geometry)
         row = (spill.id, geometry, *astuple(spill.attributes))
         with _naming(self._path), self._database as database:
@@ -100,9 +100,8 @@ class SpillLog:
             database.executemany("DELETE FROM photos WHERE fid = ?", [(old,) for old in replaces])
             places = ", ".join("?" * len(row))
             database.execute(f"INSERT INTO spills ({_SELECTION}) VALUES ({places})", row)
-            if self._photos.get(spill.id) != hash(spill.photo):
+            if spill.photo:
                 database.execute("REPLACE INTO photos VALUES (?, ?)", (spill.id, spill.photo))
-        self._photos[spill.id] = hash(spill.photo)
 
     def close(self) -> None:
         with _naming(self._path), closing(self._database) as database:

@@ -57,6 +57,7 @@ class SpillRecorder:
             change = self._unwritten[0]
             written.append((self._spill_of(change.event), change.replaces))
             self._log.write(*written[-1])
+            change.event.photo = b""
             del self._unwritten[0]
         return written
 

@@ -29,6 +29,7 @@ class Network(Settings):
     taps: tuple[PositiveInt, ...] = (6, 9, 12)
     width: PositiveInt = 160
     detail: bool = True
+    relative: bool = False  # also see each patch as its difference from the rest of the frame
     dropout: float = Field(default=0.1, ge=0, lt=1)
     pretrained: bool = True
 

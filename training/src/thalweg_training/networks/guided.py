@@ -58,6 +58,7 @@ class ContextHead(nn.Module):
         width = settings.width
         self.grid = tuple(side // PATCH_PX for side in settings.backbone_size[::-1])
         self.needs_resizing = settings.detail and tuple(2 * n for n in self.grid) != _CONTEXT_GRID
+        self.is_relative = settings.relative
         self.dropout = nn.Dropout1d(settings.dropout)
         self.patches = nn.Linear(len(settings.taps) * WIDTH, width)
         self.summary = nn.Linear(WIDTH, width)
@@ -75,6 +76,9 @@ class ContextHead(nn.Module):
         if self.training:
             tokens = tokens * self.dropout(tokens.new_ones(len(tokens), tokens.shape[2], 1)).mT
         mixed = self.patches(tokens)[:, 1:] + self.summary(tokens[:, :1, -WIDTH:])
+        if self.is_relative:
+            own, compared = mixed.chunk(2, dim=2)
+            mixed = torch.cat([own, compared - compared.mean(1, keepdim=True)], dim=2)
         features = mixed.relu().transpose(1, 2).unflatten(2, self.grid)
         for mixer in self.mixers:
             features = features + mixer(features)
