@@ -57,8 +57,22 @@ def test_five_processes_find_what_replay_finds(graph, voyage, tmp_path):
     graph.outlet("/clock", "rosgraph_msgs/Clock", listeners=5)
     graph.await_pose_listeners(2)
     wait_for(lambda: graph.probe.count_subscribers("/thalweg/image") == 2)
-    time.sleep(2)  # the grid node first listens for the vehicle's own transforms
     track, locator, grids = read_telemetry(folder / "track.gpx"), Locator(Config()), []
+
+    def advance(clock_s, track_s):
+        pose = locator.pose_at(track, track_s)
+        graph.send_clock(clock_s)
+        time.sleep(0.01)
+        graph.send_pose(clock_s, pose.fix.lat, pose.fix.lon, pose.heading.yaw_rad)
+
+    # A rehearsal, until every node has found the others. Turning the clock back rewinds the file.
+    time.sleep(2)
+    rehearsal = (START_S + 1000 + step / 10 for step in range(100))
+    while not (graph.heard["/thalweg/scan"] and graph.heard["/thalweg/spill/segmentation"]):
+        advance(next(rehearsal), START_S)
+        time.sleep(0.5)
+    graph.send_clock(START_S)
+    time.sleep(0.15)
     for index, time_s in enumerate(track.fixes.times):
         pose = locator.pose_at(track, time_s)
         graph.send_pose(time_s, pose.fix.lat, pose.fix.lon, pose.heading.yaw_rad)
@@ -140,21 +154,31 @@ class Bench:
             self.graph.send_pose(self.time_s)
         also()
         time.sleep(0.03)
-        if image is not None:
-            fields = outgoing.compressed_image(outgoing.header(self.time_s, "cam"), image)
+        if image is None:
+            return
+        fields = outgoing.compressed_image(outgoing.header(self.time_s, "cam"), image)
+
+        def is_answered():
+            """Images are best effort, so one that is lost is sent again."""
             self.graph.send("/cam/compressed", "sensor_msgs/CompressedImage", fields)
-        if image is not None and pose and topic:
-            wait_for(lambda: self.graph.stamped(topic, self.time_s))
+            deadline = time.monotonic() + 2
+            while topic and not self.graph.stamped(topic, self.time_s):
+                if time.monotonic() > deadline:
+                    return False
+                time.sleep(0.005)
+            return True
+
+        wait_for(is_answered)
 
     def settle(self, **options):
         for _ in range(4):
             self.step(**options)
-        wait_for(lambda: has_free(self.graph))
+        wait_for(lambda: has_free(self.graph) or self.step(**options))
 
 
 def test_half_a_second_without_images_or_pose_and_a_looping_clock(graph):
     bench = Bench(graph)
-    for missing in ({"image": None}, {"pose": False}):
+    for missing in ({"image": None}, {"pose": False, "topic": None}):
         bench.settle()
         for _ in range(5):
             bench.step(**missing)

@@ -107,8 +107,7 @@ class PlacedNode(ThalwegNode):
         self.transforms.offer(links)
 
     def _hear(self, role: str, message: Any) -> None:
-        if now_s := self.tick():  # a simulator's clock reads zero until it starts
-            self._heard_s[role] = now_s
+        self._heard_s[role] = now_s = self.tick()
         if role == "odometry":
             self._use_frame(message.header.frame_id)
         self.feed.add(role, message, now_s)
