@@ -37,4 +37,4 @@ schedule:
   empty_frame_weight: 2
 calibration:
   measure: clean_unflagged
-  at_least: 0.92
+  at_least: 0.95

@@ -27,4 +27,4 @@ schedule:
   background_weight: 2.5
 calibration:
   measure: specificity
-  at_least: 0.997
+  at_least: 0.9976
