@@ -20,7 +20,7 @@ from thalweg.sim.voyage import Voyage
 from thalweg.sources.messages import stamp_s
 
 TESTS = Path(__file__).parents[1] / "tests"
-SIZE, WARM_UP_S, MEASURED_S = (1280, 720), 8, 20
+SIZE, WARM_UP_S, MEASURED_S = (1280, 720), 7, 10
 
 
 def write_vehicle(folder: Path, rate_hz: float) -> Path:

@@ -34,8 +34,8 @@ def open_session(model: onnx.ModelProto, threads: int = 0) -> onnxruntime.Infere
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads or usable_cores()
     options.log_severity_level = 3
-    # Idle workers would otherwise spin on the cores that the decoder needs.
-    options.add_session_config_entry("session.force_spinning_stop", "1")
+    # Waiting workers would otherwise spin on the cores that the decoder and other nodes need.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     graph = _with_integer_products(model).SerializeToString()
     return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 

@@ -26,8 +26,9 @@ class SegmenterNode(ThalwegNode):
     def __init__(self, task: str) -> None:
         super().__init__(task)
         self._task, self._topic = task, self.setting("image", "/thalweg/image")
-        # The spill model keeps to one core, so that it never holds up the water model for long.
-        self._segmenter = open_configured(self.config, task, threads=int(task == "spill"))
+        # The spill model keeps to one core and gives way, so that it never holds up the grid.
+        threads, niceness = (1, 5) if task == "spill" else (0, 0)
+        self._segmenter = open_configured(self.config, task, threads)
         self._pace = Pace(self.config.spills.rate_hz) if task == "spill" else None
         self._result = Outlet(self, SegmentationMessage, f"{task}/segmentation")
         self._mask = Outlet(self, Image, f"{task}/mask")
@@ -37,7 +38,7 @@ class SegmenterNode(ThalwegNode):
         if task == "water":
             self.create_subscription(SegmentationMessage, "spill/segmentation", self._keep, NEWEST)
         self._heard_s, self._fault, self._is_listening = -math.inf, "", False
-        self._worker: NewestOnly[tuple[Any, float]] = NewestOnly(self._segment)
+        self._worker: NewestOnly[tuple[Any, float]] = NewestOnly(self._segment, niceness)
         self.helpers.append(self._worker)
         self.every(0.25, self._listen)
 

@@ -1,5 +1,6 @@
 """Slow work off the executor's thread, never behind the times."""
 
+import os
 import threading
 from collections.abc import Callable
 from typing import Generic, TypeVar
@@ -10,19 +11,18 @@ Item = TypeVar("Item")
 class NewestOnly(Generic[Item]):
     """Holds one waiting item: a newer one replaces it, and counts as a drop."""
 
-    def __init__(self, work: Callable[[Item], None], threads: int = 1) -> None:
-        self._work = work
+    def __init__(self, work: Callable[[Item], None], niceness: int = 0) -> None:
+        self._work, self._niceness = work, niceness
         self._waiting: list[Item] = []
         self._changed = threading.Condition()
         self._is_open = True
         self.drops = 0
-        self._threads = [threading.Thread(target=self._run, daemon=True) for _ in range(threads)]
-        for thread in self._threads:
-            thread.start()
+        self._thread = threading.Thread(target=self._run, daemon=True)
+        self._thread.start()
 
     @property
     def is_running(self) -> bool:
-        return all(thread.is_alive() for thread in self._threads)
+        return self._thread.is_alive()
 
     def offer(self, item: Item) -> None:
         with self._changed:
@@ -34,10 +34,10 @@ class NewestOnly(Generic[Item]):
         with self._changed:
             self._is_open = False
             self._changed.notify_all()
-        for thread in self._threads:
-            thread.join()
+        self._thread.join()
 
     def _run(self) -> None:
+        os.nice(self._niceness)  # on Linux, of this thread alone
         while True:
             with self._changed:
                 self._changed.wait_for(lambda: self._waiting or not self._is_open)
