@@ -1,5 +1,7 @@
 """The shape and colour of everything that is not water: banks, obstacles and sky."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from thalweg.arrays import Floats
@@ -19,12 +21,13 @@ def bank_height_m(scene: Scene, east: Floats, north: Floats) -> Floats:
     bumps = noise(east, north, 0.5, 1.5)
 
     def profile(kind: BankKind) -> Floats:
-        shore = {
+        shapes: dict[BankKind, Callable[[], Floats | float]] = {
             "trees": lambda: np.minimum(inland, 0.5) * (1 + 0.2 * bumps),
             "wall": lambda: _WALL_M,
             "reeds": lambda: _REEDS_M * (0.62 + 0.13 * bumps),
             "sand": lambda: np.minimum(inland * 0.1, 0.8) * (1 + 0.05 * bumps),
-        }[kind]()
+        }
+        shore = shapes[kind]()
         wood = np.sqrt(np.clip((inland - _TREE_LINE_M[kind]) / 6, 0, 1))
         return np.maximum(shore + wood * (crowns + 0.22 * bumps), 0.01)
 

@@ -24,7 +24,7 @@ def relight(image: Image, rng: Generator, strength: float = 1.0) -> Image:
     if rng.random() < 0.15:
         # Sensors and encoders leave dark lines along an edge, which look much like a pole.
         image = image.copy()
-        np.rot90(image, rng.integers(4))[: rng.integers(1, 4)] //= int(rng.choice([2, 3, 255]))
+        np.rot90(image, int(rng.integers(4)))[: rng.integers(1, 4)] //= int(rng.choice([2, 3, 255]))
     return image
 
 
