@@ -53,3 +53,8 @@ def test_every_setting_is_documented():
     }
     names = [f"{section}.{name}" for section, part in sections.items() for name in part]
     assert [name for name in names if f"`{name}`" not in manual] == []
+
+
+def test_command_line_overrides_do_not_pass_defaults_off_as_stated():
+    pose = Config().with_pose(clock_offset_s=5, start_time=None).pose
+    assert pose.model_fields_set == {"clock_offset_s"}

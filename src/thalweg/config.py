@@ -125,7 +125,9 @@ class Config(Settings):
     def with_pose(self, **overrides: object) -> Config:
         """With those pose settings replaced that are not None."""
         given = {name: value for name, value in overrides.items() if value is not None}
-        pose = validate(PoseConfig, self.pose.model_dump() | given, Path("the command line"))
+        pose = validate(
+            PoseConfig, self.pose.model_dump(exclude_unset=True) | given, Path("the command line")
+        )
         return self.model_copy(update={"pose": pose})
 
     @property
