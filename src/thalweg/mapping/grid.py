@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from thalweg.arrays import Floats, Mask
@@ -24,6 +25,12 @@ class Grid:
     def origin_m(self) -> tuple[float, float]:
         """East and north of the first cell's outer corner."""
         return self.column * self.cell_m, self.row * self.cell_m
+
+    def cropped(self) -> "Grid | None":
+        """Without its unknown margins. None if nothing is known."""
+        left, top, width, height = cv2.boundingRect((self.cells != UNKNOWN).view(np.uint8))
+        known = self.cells[top : top + height, left : left + width]
+        return Grid(known, self.row + top, self.column + left, self.cell_m) if width else None
 
     def index_of(self, east_m: Floats, north_m: Floats) -> tuple[Floats, Floats]:
         """The rows and columns of points, or of the nearest edge for points outside."""

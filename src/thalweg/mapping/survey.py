@@ -3,7 +3,6 @@
 import zlib
 from collections.abc import Iterator
 
-import cv2
 import numpy as np
 
 from thalweg.arrays import Mask
@@ -57,10 +56,8 @@ class SurveyMap:
             for key in group:
                 row, column = np.multiply(key, _TILE) - low
                 cells[row : row + _TILE, column : column + _TILE] = self._tile(key)
-            left, top, width, height = cv2.boundingRect((cells != UNKNOWN).view(np.uint8))
-            if width:
-                known = cells[top : top + height, left : left + width]
-                yield Grid(known, int(low[0] + top), int(low[1] + left), self.cell_m)
+            if sheet := Grid(cells, int(low[0]), int(low[1]), self.cell_m).cropped():
+                yield sheet
 
     def _tile(self, key: tuple[int, int]) -> Mask:
         if key in self._packed:

@@ -9,7 +9,7 @@ import shapely
 
 from thalweg.arrays import Floats
 from thalweg.geometry.geodesy import LocalFrame
-from thalweg.mapping.grid import UNKNOWN, Grid
+from thalweg.mapping.grid import Grid
 from thalweg.pipeline.drawing import paint_cells
 from thalweg.sources.series import Series
 from thalweg.spills.log import Spill
@@ -37,12 +37,11 @@ class Chart:
         self.markers: list[Marker] = []
         self._corners: list[Floats] = []
 
-    def add_grid(self, grid: Grid) -> None:
-        left, top, columns, rows = cv2.boundingRect((grid.cells != UNKNOWN).view(np.uint8))
-        if not columns:
+    def add_grid(self, whole: Grid) -> None:
+        if (grid := whole.cropped()) is None:
             return
-        picture = paint_cells(grid.cells[top : top + rows, left : left + columns])
-        west, north = (grid.column + left) * grid.cell_m, (grid.row + top + rows) * grid.cell_m
+        picture, (rows, columns) = paint_cells(grid.cells), grid.cells.shape
+        west, north = grid.column * grid.cell_m, (grid.row + rows) * grid.cell_m
         x, y, width, height = west, -north, columns * grid.cell_m, rows * grid.cell_m
         if self.is_boat_frame:
             picture, (x, y, width, height) = np.rot90(picture), (y, -x - width, height, width)

@@ -45,7 +45,7 @@ class Trip:
         if self._track is not None:
             telemetry = replace(telemetry, fixes=self._track.fixes)
         on_earth = self.locator.pose_at(telemetry, frame.time_s)
-        pose = self.locator.map_pose_at(telemetry, frame.time_s)
+        pose = self.locator.on_map(on_earth, telemetry, frame.time_s)
         self.is_on_odometry |= len(telemetry.odometry) > 0
         if pose.position_m is None:
             # A heading alone places nothing, and the grid should then face the bow.

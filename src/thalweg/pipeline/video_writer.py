@@ -15,7 +15,6 @@ class VideoWriter:
         self, path: Path, size: tuple[int, int], quality: int = 24, created: str = ""
     ) -> None:
         """`quality` is x264's CRF: lower is better."""
-        self.size = size
         self._container = av.open(str(path.resolve()), "w", format="mp4")
         if created:
             self._container.metadata["creation_time"] = created

@@ -34,7 +34,11 @@ class Locator:
             self.datum = LocalFrame(fix.lat, fix.lon)
         body, camera = (_angles(s, time_s) for s in (telemetry.body_tilt, telemetry.camera_tilt))
         height = telemetry.height.at(time_s, _HEIGHT_GAP_S, _HEIGHT_GAP_S / 2)
-        has_lapsed = _has_lapsed(telemetry, time_s)
+        sensors = (telemetry.body_tilt, telemetry.camera_tilt, telemetry.height)
+        has_lapsed = any(
+            len(series) and values is None
+            for series, values in zip(sensors, (body, camera, height), strict=True)
+        )
         return Pose(
             has_lapsed=has_lapsed,
             fix=fix,
@@ -45,9 +49,8 @@ class Locator:
             height_m=height[0] if height else None,
         )
 
-    def map_pose_at(self, telemetry: Telemetry, time_s: float) -> Pose:
-        """In the frame of the vehicle's own odometry if it has any, else as `pose_at`."""
-        pose = self.pose_at(telemetry, time_s)
+    def on_map(self, pose: Pose, telemetry: Telemetry, time_s: float) -> Pose:
+        """That moment's `pose_at`, in the frame of the vehicle's own odometry if it has any."""
         if not len(telemetry.odometry):
             return pose
         odometry = _angles(telemetry.odometry, time_s)
@@ -100,11 +103,3 @@ def _angles(series: Series, time_s: float) -> Values | None:
 def _panned(body: Heading, telemetry: Telemetry, time_s: float) -> Heading:
     pan = _angles(telemetry.camera_pan, time_s)
     return replace(body, yaw_rad=body.yaw_rad + pan[0], pan_rad=pan[0]) if pan else body
-
-
-def _has_lapsed(telemetry: Telemetry, time_s: float) -> bool:
-    tilts = (telemetry.body_tilt, telemetry.camera_tilt)
-    if any(len(series) and _angles(series, time_s) is None for series in tilts):
-        return True
-    height = telemetry.height
-    return len(height) > 0 and height.at(time_s, _HEIGHT_GAP_S, _HEIGHT_GAP_S / 2) is None

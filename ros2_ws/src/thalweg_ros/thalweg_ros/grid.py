@@ -61,7 +61,8 @@ class GridNode(PlacedNode):
         if (on_odometry := len(frame.telemetry.odometry) > 0) != self._was_on_odometry:
             self._mapper.rolling.forget()
             self._was_on_odometry = on_odometry
-        pose = self._pose = self.locator.map_pose_at(frame.telemetry, frame.time_s)
+        on_earth = self.locator.pose_at(frame.telemetry, frame.time_s)
+        pose = self._pose = self.locator.on_map(on_earth, frame.telemetry, frame.time_s)
         view = self.view_of(frame, pose, water.size)
         self.offer_transforms(frame.time_s, pose, view)
         self._frame_fault = self.view_fault or _why_unplaced(pose)

@@ -58,7 +58,7 @@ class LoggerNode(PlacedNode):
     def _hear_mask(self, message: SegmentationMessage) -> None:
         spill, frame = segmentation_of(message), self.frame_of(message)
         on_earth = self.locator.pose_at(frame.telemetry, frame.time_s)
-        on_map = self.locator.map_pose_at(frame.telemetry, frame.time_s)
+        on_map = self.locator.on_map(on_earth, frame.telemetry, frame.time_s)
         self._mask_s, self._has_fix = self.tick(), on_earth.fix is not None
         # On a boat the grid node does this, at every frame.
         if self.config.vehicle == "drone":

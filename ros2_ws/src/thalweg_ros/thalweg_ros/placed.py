@@ -5,9 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import cv2
-import numpy as np
-from sensor_msgs.msg import CameraInfo
+from sensor_msgs.msg import CameraInfo, CompressedImage
 from thalweg_msgs.msg import Segmentation as SegmentationMessage
 
 from thalweg.arrays import Floats, Image
@@ -17,8 +15,9 @@ from thalweg.geometry.pose import Pose
 from thalweg.geometry.view import View
 from thalweg.pipeline import outgoing
 from thalweg.pipeline.rig import Rig
+from thalweg.scaling import scale_image
 from thalweg.sources.locator import Locator
-from thalweg.sources.messages import POSE_INPUTS, PoseFeed, lens_of, stamp_s
+from thalweg.sources.messages import POSE_INPUTS, PoseFeed, image_of, lens_of, stamp_s
 from thalweg.sources.recording import Frame, Size
 from thalweg_ros.messages import message_class
 from thalweg_ros.node import NEWEST, SENSOR, ThalwegNode
@@ -77,8 +76,7 @@ class PlacedNode(ThalwegNode):
 
     def frame_of(self, message: SegmentationMessage) -> Frame:
         def picture(size: Size) -> Image:
-            bgr = cv2.imdecode(np.frombuffer(message.jpeg, np.uint8), cv2.IMREAD_COLOR)
-            return cv2.resize(cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB), size)
+            return scale_image(image_of(CompressedImage(format="jpeg", data=message.jpeg)), size)
 
         size, time_s = (message.image_width, message.image_height), stamp_s(message, self.tick())
         return Frame(time_s, size, picture, "the live image", self.feed.telemetry, self._lens)
