@@ -144,3 +144,10 @@ def test_a_log_of_format_1_opens_whole(log):
     assert [spill.attributes.placement for spill in spills] == ["outline", "vehicle", "none"]
     assert centre_m(spills[0]) == pytest.approx((6, -9), abs=0.1)
     assert all(spill.photo.startswith(b"\xff\xd8") for spill in spills)
+
+
+def test_the_photo_of_an_unplaced_event_outlines_all_its_patches(look, log):
+    look(0, [(0, -15, 8), (0, 15, 4)], fix=False, alone=True, **ABOVE)
+    (spill,) = read_spills(log)
+    is_outline = cv2.imdecode(np.frombuffer(spill.photo, np.uint8), 1)[..., 2] > 150
+    assert is_outline[:, :512].any() and is_outline[:, 512:].any()

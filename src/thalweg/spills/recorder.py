@@ -49,7 +49,7 @@ class SpillRecorder:
         if pose.fix and self._datum is None:
             self._datum = LocalFrame(pose.fix.lat, pose.fix.lon)
         patches = find_patches(spill, view, self._settings.min_frame_share)
-        sightings = [self._sighting(patch, frame, view, pose) for patch in patches]
+        sightings = [self._sighting(patch, patches, frame, view, pose) for patch in patches]
         # A change that the disk refuses is kept, and tried again with the next frame.
         self._unwritten += self._tracker.add(sightings, stands_alone)
         written = []
@@ -68,10 +68,15 @@ class SpillRecorder:
     def close(self) -> None:
         self._log.close()
 
-    def _sighting(self, patch: Patch, frame: Frame, view: View | None, pose: Pose) -> Sighting:
+    def _sighting(
+        self, patch: Patch, in_frame: list[Patch], frame: Frame, view: View | None, pose: Pose
+    ) -> Sighting:
         def photo() -> bytes:
+            # A frame's unplaced patches all make one event, so its photo shows them all.
+            is_placed = pose.fix and pose.heading and patch.outline is not None
+            mask = patch.mask if is_placed else np.any([each.mask for each in in_frame], axis=0)
             picture = frame.picture(fit_within(frame.size, evidence.LONG_SIDE_PX))
-            return evidence.outlined_jpeg(picture, patch.mask)
+            return evidence.outlined_jpeg(picture, mask)
 
         seen = partial(Sighting, patch, frame.time_s, frame.origin, photo, pose.fix)
         if pose.fix is None or self._datum is None:
