@@ -1,35 +1,42 @@
 """The shipped models beside eWaSR, all on ONNX Runtime. Needs thalweg-training."""
 
-import tempfile
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-import onnx
 import torch
 from timing import median_ms
 
 from thalweg.inference.cpu import open_session
-from thalweg.inference.model_file import ModelFile
+from thalweg.inference.model_file import INPUT, ModelFile
 from thalweg.inference.runtimes import open_segmenter
-from thalweg_training.networks.ewasr import EWaSR
+from thalweg_training.networks.base import SegmentingNetwork, normalise
+from thalweg_training.networks.catalogue import build
+from thalweg_training.recipe_file import load_recipes
 from thalweg_training.synthetic import simulated_frame
+from thalweg_training.tracing import trace
+
+
+class Logits(torch.nn.Module):
+    """The peer as published: it is not charged for enlarging its answer."""
+
+    def __init__(self, network: SegmentingNetwork) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, image: torch.Tensor) -> torch.Tensor:
+        return self.network.logits(normalise(image))
 
 
 def main() -> None:
     image = simulated_frame(np.random.default_rng(0), oil_share=1).image
-    scaled = image.transpose(2, 0, 1)[None].astype(np.float32, order="C") / 255
-    with tempfile.TemporaryDirectory() as folder:
-        # Its weights are random, which does not change its speed.
-        path = Path(folder) / "ewasr.onnx"
-        torch.onnx.export(
-            EWaSR().eval(), (torch.from_numpy(scaled),), path, input_names=["x"], verbose=False
-        )
-        peer = open_session(onnx.load(path))
+    # Its weights are random, which does not change its speed.
+    recipe = load_recipes(Path(__file__).parents[1] / "training/recipes/ewasr.yaml")[""]
+    peer = open_session(trace(Logits(build(recipe, pretrained=False)), ["logits"]))
     water, spill = (open_segmenter(ModelFile.open(name)) for name in ("water", "spill"))
     times = median_ms(
         {
-            "eWaSR, FP32": partial(peer.run, None, {"x": scaled}),
+            "eWaSR, FP32": partial(peer.run, None, {INPUT: image[None]}),
             "water": partial(water.segment, image),
             "spill": partial(spill.segment, image),
         },

@@ -1,28 +1,32 @@
 task: spill
 views:
-  count: 6000
+  count: 8000
   sources:
     - path: oil/train/nafta
-      weight: 54
+      weight: 36
       credit: NAFTA, Ghorbani and Behzadan, Environ. Pollut. 289:117884; citation asked
     - path: oil-appearance/train
       use: oil_only
-      weight: 7
+      weight: 8
       credit: Roboflow Universe "oil-spill-segmentation" v3; CC BY 4.0
     - path: water/train
       use: river
-      weight: 24
-      credit: The water model's five training sets, clean and with NAFTA's slicks projected onto them
+      weight: 36
+      credit: The water model's five training sets, clean and with slicks and controls laid on them
+    - path: oil/train/nafta
+      use: pasted
+      weight: 10
+      credit: NAFTA's clean photos, with slicks and controls laid on them
     - path: litter/train
       use: clean
-      weight: 4
+      weight: 2.5
       credit: Floating Marine Litter, doi 10.17882/106148; CC BY 4.0
     - path: flood/train
       use: clean
-      weight: 4
+      weight: 3
       credit: Kaggle "Flood Area Segmentation", Faizal Karim; terms unverified
     - use: simulated
-      weight: 7
+      weight: 4.5
       credit: Frames rendered by thalweg.sim
 network:
   backbone_size: [336, 252]
@@ -32,9 +36,10 @@ network:
   relative: true
   dropout: 0.2
 schedule:
-  steps: 1500
+  steps: 2400
   background_weight: 0.85
   empty_frame_weight: 2
+  kind_weight: 0.2
 calibration:
   measure: clean_unflagged
   at_least: 0.95

@@ -1,29 +1,34 @@
+# The shipped water model: the first stage, trained further on new shores and glitter.
 task: water
+seed: 1
+start_from: water-base.yaml
 views:
-  count: 16000
+  count: 9000
+  augmentation: [shores, boat, obstacles, glitter, light]
   sources:
     - path: water/train/usvinland
-      weight: 29
+      weight: 35
       credit: USVInland, ORCA-tech (arXiv 2103.05383); no licence found
     - path: water/train/mastr1325
-      weight: 24
+      weight: 22
       credit: MaSTr1325, Bovcon et al., IROS 2019; citation asked
     - path: water/train/riverbank
-      weight: 19
+      weight: 21
       credit: River photos from banks and webcams; authors unconfirmed, no licence found
     - path: water/train/intcatch
-      weight: 10
+      weight: 9
       credit: IntCatch, Steccanella et al., doi 10.1016/j.robot.2019.103346; from an AGPL-3.0 repository
     - path: water/train/tampere
-      weight: 7
+      weight: 4
       credit: Tampere-WaterSeg, Tampere University; no licence found
     - use: simulated
-      weight: 11
+      weight: 9
       credit: Frames rendered by thalweg.sim
 network:
   backbone_size: [224, 168]
 schedule:
-  steps: 9000
+  steps: 5000
+  learning_rate: 0.0007
   background_weight: 2.5
 calibration:
   measure: specificity

@@ -29,12 +29,17 @@ class ModelCard(BaseModel):
     classes: list[str] = Field(min_length=2, max_length=256)
     width: PositiveInt
     height: PositiveInt
+    horizon: bool = False  # the image has a fourth channel, 1 below the horizon
     thresholds: dict[str, Annotated[float, Field(ge=0, le=1)]] = {}
     training_data: list[str] = []
     scores: dict[str, float] = {}
     precisions: list[Precision] = Field(default=["fp32"], min_length=1)  # those that held up
     activation_peaks: dict[str, PositiveFloat] = {}  # by tensor, for INT8
     fixed_precision: bool = False  # the graph is already in its one precision
+
+    @property
+    def channels(self) -> int:
+        return 3 + self.horizon
 
     @model_validator(mode="after")
     def _check(self) -> ModelCard:
@@ -83,7 +88,7 @@ def _card_of(model: onnx.ModelProto, path: Path) -> ModelCard:
         first = error.errors()[0]
         raise ThalwegError(f"{path}: bad metadata: {first['msg']} {first['loc'] or ''}") from None
     plane = [1, card.height, card.width]
-    expected = {INPUT: [*plane, 3]} | dict.fromkeys(OUTPUTS, plane)
+    expected = {INPUT: [*plane, card.channels]} | dict.fromkeys(OUTPUTS, plane)
     found = {
         port.name: [axis.dim_value for axis in port.type.tensor_type.shape.dim]
         for port in [*model.graph.input, *model.graph.output]

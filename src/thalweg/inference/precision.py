@@ -29,26 +29,31 @@ def derive(
     """Changes `model` in place. INT8 is FP16 but for the products whose input is in `peaks`."""
     steps = _widen_weights(model.graph)
     if precision != "fp32":
-        _halve(model.graph)
+        retype(model.graph, TensorProto.FLOAT, TensorProto.FLOAT16)
     if precision == "int8":
         _quantise_products(model.graph, steps, peaks)
     return model
 
 
 def _widen_weights(graph: onnx.GraphProto) -> dict[str, tuple[Floats, Floats]]:
-    """Turns stored INT8 matrices into floats, and returns each with its step for each column."""
+    """Turns stored weights into FP32, and returns each INT8 matrix with its columns' steps."""
     stored, widened = {tensor.name: tensor for tensor in graph.initializer}, {}
+    halves = {name for name, tensor in stored.items() if tensor.data_type == TensorProto.FLOAT16}
     for node in list(graph.node):
         if node.op_type == "DequantizeLinear" and node.input[0] in stored and len(node.input) == 2:
             levels, step = (numpy_helper.to_array(stored[name]) for name in node.input)
             widened[node.output[0]] = (levels * step, step)
             graph.initializer.append(numpy_helper.from_array(levels * step, node.output[0]))
             graph.node.remove(node)
+        elif node.op_type == "Cast" and node.input[0] in halves:
+            singles = numpy_helper.to_array(stored[node.input[0]]).astype(np.float32)
+            graph.initializer.append(numpy_helper.from_array(singles, node.output[0]))
+            graph.node.remove(node)
     _drop_unread(graph)
     return widened
 
 
-def _halve(graph: onnx.GraphProto) -> None:
+def retype(graph: onnx.GraphProto, old: int, new: int) -> None:
     # Resize takes its scales as FP32 whatever its data are.
     scales = {name for node in graph.node if node.op_type == "Resize" for name in node.input[1:]}
     tensors = [tensor for tensor in graph.initializer if tensor.name not in scales]
@@ -56,16 +61,12 @@ def _halve(graph: onnx.GraphProto) -> None:
         for attribute in node.attribute:
             if attribute.type == attribute.TENSOR and node.output[0] not in scales:
                 tensors.append(attribute.t)
-            elif (
-                node.op_type == "Cast"
-                and attribute.name == "to"
-                and attribute.i == TensorProto.FLOAT
-            ):
-                attribute.i = TensorProto.FLOAT16
+            elif node.op_type == "Cast" and attribute.name == "to" and attribute.i == old:
+                attribute.i = new
     for tensor in tensors:
-        if tensor.data_type == TensorProto.FLOAT:
-            halves = numpy_helper.to_array(tensor).astype(np.float16)
-            tensor.CopyFrom(numpy_helper.from_array(halves, tensor.name))
+        if tensor.data_type == old:
+            values = numpy_helper.to_array(tensor).astype(helper.tensor_dtype_to_np_dtype(new))
+            tensor.CopyFrom(numpy_helper.from_array(values, tensor.name))
     del graph.value_info[:]
 
 

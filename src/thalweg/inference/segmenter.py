@@ -9,6 +9,7 @@ import numpy as np
 
 from thalweg.arrays import Image, Mask
 from thalweg.errors import ThalwegError
+from thalweg.geometry.view import View
 from thalweg.inference.blindness import why_blind
 from thalweg.inference.model_file import ModelCard, ModelFile
 from thalweg.scaling import scale_image
@@ -47,12 +48,16 @@ class Segmenter:
         self.size = (model.card.width, model.card.height)
         self._decision = Decision(model.card)
 
-    def segment(self, image: Image) -> Segmentation:
-        """The result has the model's size, whatever the image's."""
+    def segment(self, image: Image, view: View | None = None) -> Segmentation:
+        """The result has the model's size. `view`, of that size, places the horizon if needed."""
         image = scale_image(image, self.size)
         if blind := why_blind(image, may_be_plain=self.model.card.task != "water"):
             nothing = np.zeros(image.shape[:2], np.uint8)
             return Segmentation(nothing, nothing, blind)
+        if self.model.card.horizon and view is not None:
+            image = np.dstack([image, view.descent_of(view.lens.rays) > 0])
+        elif self.model.card.horizon:
+            image = with_level_horizon(image)
         return self._decision.apply(*self.runtime.run(image))
 
     def close(self) -> None:
@@ -72,6 +77,13 @@ class Decision:
         doubted = cv2.compare(confidence, cv2.LUT(classes, self._floors), cv2.CMP_LT)
         # With `doubted` at 255, these zero the class and turn p into 1 - p.
         return Segmentation(cv2.LUT(classes, self._numbers) & ~doubted, confidence ^ doubted)
+
+
+def with_level_horizon(image: Image) -> Image:
+    """Where the attitude is not known, the horizon is taken to cross the middle."""
+    below = np.zeros(image.shape[:2], np.uint8)
+    below[len(image) // 2 :] = 1
+    return np.dstack([image, below])
 
 
 def _number_of(name: str, card: ModelCard) -> int:

@@ -10,7 +10,7 @@ from thalweg.arrays import Image
 from thalweg.errors import ThalwegError
 from thalweg.inference.cpu import CpuRuntime
 from thalweg.inference.model_file import ModelFile
-from thalweg.inference.segmenter import Runtime
+from thalweg.inference.segmenter import Runtime, with_level_horizon
 from thalweg.scaling import scale_image
 
 # Rounding moves an edge by a pixel; a broken engine changes whole regions.
@@ -26,6 +26,8 @@ def check_frame() -> Image:
 
 def require_agreement(runtime: Runtime, model: ModelFile) -> None:
     frame = scale_image(check_frame(), (model.card.width, model.card.height))
+    if model.card.horizon:
+        frame = with_level_horizon(frame)
     with closing(CpuRuntime(model)) as reference:
         expected = reference.run(frame)
     classes, confidence = runtime.run(frame)

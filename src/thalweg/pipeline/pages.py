@@ -6,15 +6,16 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from thalweg.clock import iso_of
+from thalweg.files import replacing
 
 
 def data_url(content: bytes, kind: str) -> str:
     return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
 
 
-def write_page(name: str, folder: Path, **values: object) -> None:
+def write_page(name: str, path: Path, package: str = "thalweg.pipeline", **values: object) -> None:
     environment = Environment(
-        loader=PackageLoader("thalweg.pipeline"),
+        loader=PackageLoader(package),
         autoescape=True,
         trim_blocks=True,
         lstrip_blocks=True,
@@ -22,4 +23,5 @@ def write_page(name: str, folder: Path, **values: object) -> None:
     )
     environment.filters |= {"iso": iso_of, "data_url": data_url}
     page = environment.get_template(f"{name}.jinja").stream(values)
-    page.dump(str(folder / name), encoding="utf-8", errors="replace")
+    with replacing(path) as partial:
+        page.dump(str(partial), encoding="utf-8", errors="replace")

@@ -6,9 +6,12 @@ from functools import cache
 
 from thalweg.config import Config
 from thalweg.errors import UnreadableImageError
+from thalweg.geometry.view import View
 from thalweg.inference.runtimes import open_configured
 from thalweg.inference.segmenter import Segmentation
 from thalweg.pipeline.parallel import ordered_map, split_cores
+from thalweg.pipeline.rig import Rig
+from thalweg.sources.locator import Locator
 from thalweg.sources.recording import Frame, Recording
 
 
@@ -37,18 +40,21 @@ class Perceived:
 class Perception:
     def __init__(self, config: Config) -> None:
         self._rate_hz = config.spills.rate_hz
+        self._rig, self._locator = Rig(config), Locator(config)
         self._workers, threads = split_cores()
         self.segmenters = {task: open_configured(config, task, threads) for task in config.tasks}
 
     def over(self, recording: Recording) -> Iterator[Perceived]:
         pace = Pace(self._rate_hz)
 
-        def perceive(job: tuple[Frame, float, bool]) -> Perceived | UnreadableImageError:
-            frame, share_done, spill_is_due = job
+        def perceive(
+            job: tuple[Frame, float, bool, View | None],
+        ) -> Perceived | UnreadableImageError:
+            frame, share_done, spill_is_due, view = job
             picture = cache(frame.picture)
             try:
                 found = {
-                    task: segmenter.segment(picture(segmenter.size))
+                    task: segmenter.segment(picture(segmenter.size), view)
                     for task, segmenter in self.segmenters.items()
                     if task == "water" or spill_is_due
                 }
@@ -57,7 +63,12 @@ class Perception:
             return Perceived(frame, share_done, found.get("water"), found.get("spill"))
 
         jobs = (
-            (frame, share, pace.is_due(frame.time_s) or not recording.is_continuous)
+            (
+                frame,
+                share,
+                pace.is_due(frame.time_s) or not recording.is_continuous,
+                self._view(frame),
+            )
             for frame, share in recording.frames()
         )
         for result in ordered_map(perceive, jobs, self._workers):
@@ -65,6 +76,15 @@ class Perception:
                 yield result
             else:
                 recording.damage.append(str(result))
+
+    def _view(self, frame: Frame) -> View | None:
+        """For a water model that asks for the horizon."""
+        water = self.segmenters.get("water")
+        if water is None or not water.model.card.horizon:
+            return None
+        return self._rig.view(
+            frame, self._locator.pose_at(frame.telemetry, frame.time_s), water.size
+        )
 
     def close(self) -> None:
         for segmenter in self.segmenters.values():

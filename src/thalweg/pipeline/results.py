@@ -33,7 +33,9 @@ def write_results(
 ) -> None:
     """Completes `summary` as it goes."""
     segments = [_segment(recording, track) for recording in recordings]
-    write_page("track.gpx", out, segments=[segment for segment in segments if len(segment)])
+    write_page(
+        "track.gpx", out / "track.gpx", segments=[segment for segment in segments if len(segment)]
+    )
     spills = read_spills(out / results_folder.LOG)
     world, boat = Chart(trip.locator.datum), Chart(None, is_boat_frame=True)
     local = Chart(None) if trip.is_on_odometry else world
@@ -47,7 +49,7 @@ def write_results(
     for spill in spills:
         world.add_spill(spill)
     charts = [chart for chart in dict.fromkeys([world, local, boat]) if chart.box]
-    write_page("report.html", out, summary=summary, spills=spills, charts=charts)
+    write_page("report.html", out / "report.html", summary=summary, spills=spills, charts=charts)
     summary.seconds = round(time.perf_counter() - started_s, 2)
     (out / "summary.json").write_text(summary.model_dump_json(indent=2) + "\n", "utf-8")
 

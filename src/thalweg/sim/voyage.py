@@ -81,7 +81,7 @@ class Voyage:
                 video.add(image, time_s)
                 track.add_fix(START_S + time_s, *DATUM.to_degrees(*self.position_m(time_s)))
                 progress(time_s / self.seconds)
-        write_page("track.gpx", folder, segments=[track.fixes])
+        write_page("track.gpx", folder / "track.gpx", segments=[track.fixes])
         (folder / "boat.yaml").write_text(
             "vehicle: boat\n"
             f"camera: {{calibration: {_LENS}, height_m: {self.height_m}, pitch_deg: 0}}\n"

@@ -1,12 +1,13 @@
 """Everything that a recording, or a live vehicle, says about where it was."""
 
 from dataclasses import dataclass, field
-from math import tau
+from math import inf, tau
 
 from thalweg.sources.series import Series
 
 # A receiver's dilution of precision, times this, bounds 95% of its fixes.
 _ERROR_M_PER_DOP = 3.0
+_HISTORY_S = 10.0
 
 
 @dataclass(eq=False)
@@ -30,6 +31,13 @@ class Telemetry:
         # Receivers write 0, 0 for "no fix".
         if abs(lat) <= 90 and abs(lon) <= 180 and (lat, lon) != (0, 0):
             self.fixes.add(time_s, (lat, lon, error_m or dop * _ERROR_M_PER_DOP))
+
+    def keep_recent(self, now_s: float) -> None:
+        """For a live vehicle, so that memory stays level."""
+        for series in self.all_series:
+            # The last sample stays however old, as the sign that its sensor has lapsed.
+            series.keep(-inf, now_s + _HISTORY_S / 10)
+            series.keep(min([now_s - _HISTORY_S, *series.times[-1:]]), inf)
 
     def shift(self, seconds: float) -> None:
         for series in self.all_series:

@@ -12,6 +12,7 @@ from thalweg.cli.running import new_app, run_app
 app = new_app("Train, score and export Thalweg's segmenters.")
 
 Data = Annotated[Path, typer.Option(help="The folder that holds water/, oil/ and the rest.")]
+Engine = Annotated[bool, typer.Option("--engine", help="Also build a TensorRT engine.")]
 
 
 @app.command()
@@ -22,14 +23,26 @@ def fit(
     cache: Annotated[
         Path | None, typer.Option(help="Where training views are kept.", show_default="OUT/cache")
     ] = None,
+    only: Annotated[list[str] | None, typer.Option(help="Just this variant. Repeatable.")] = None,
+    engine: Engine = False,
 ) -> None:
     """Train a recipe, then calibrate, score and write OUT/<task>.onnx."""
-    from thalweg_training import fit as fitting
-    from thalweg_training.recipe import load_recipe
+    from thalweg.inference.gpu.builder import tensorrt
+    from thalweg.inference.model_file import ModelFile
+    from thalweg_training.cluster import joined
+    from thalweg_training.experiment import Experiment, write_comparison
 
-    settings = load_recipe(recipe)
-    fitting.fit(settings, data, out, cache or out / "cache")
-    export(out, data, out / f"{settings.task}.onnx")
+    if engine:
+        tensorrt()  # fails now, rather than after the training
+    scores = {}
+    with joined() as cluster:
+        experiment = Experiment(data, out, cache or out / "cache", cluster)
+        for settings, run in experiment.runs(recipe, only or []):
+            if cluster.is_first:
+                export(run, data, model := run / f"{settings.task}.onnx", engine=engine)
+                if run != out:
+                    scores[run.name] = ModelFile.open(model).card.scores
+                    write_comparison(out / "results.csv", scores)
 
 
 @app.command()
@@ -40,9 +53,9 @@ def export(
     precision: Annotated[
         list[PrecisionChoice] | None, typer.Option(help="Repeatable.", show_default="all three")
     ] = None,
-    engine: Annotated[bool, typer.Option("--engine", help="Also build a TensorRT engine.")] = False,
+    engine: Engine = False,
 ) -> None:
-    """Calibrate, score and write a run's latest checkpoint, with a graph for each precision."""
+    """Calibrate, score and write a run's network, with a graph for each precision."""
     from thalweg.cli.engine import build
     from thalweg.errors import ThalwegError
     from thalweg.inference.gpu.builder import tensorrt
@@ -53,8 +66,9 @@ def export(
     result = exporting.export(run, data, out, [each.value for each in precision or PrecisionChoice])
     print(json.dumps({"thresholds": result.card.thresholds} | result.card.scores, indent=2))
     for name, scores in result.scores.items():
-        why = next((f"  refused: {w}" for p, w in result.refusals.items() if p == name), "")
-        print(f"{name:10} IoU {scores['iou']:.4f}  specificity {scores['specificity']:.5f}{why}")
+        print(f"{name:10} IoU {scores['iou']:.4f}  specificity {scores['specificity']:.5f}")
+    for refused, why in result.refusals.items():
+        print(f"{refused:10} refused: {why}")
     if precision and result.refusals:
         raise ThalwegError(f"{out}: written, but without {', '.join(result.refusals)}")
     if engine:
@@ -63,18 +77,47 @@ def export(
 
 @app.command()
 def evaluate(
-    model: Annotated[str, typer.Argument(help="water, spill or an ONNX file.")], data: Data
+    model: Annotated[str, typer.Argument(help="A shipped model's name, or an ONNX file.")],
+    data: Annotated[Path, typer.Option(help="The folder that holds water/ or oil/, or one set.")],
+    page: Annotated[Path | None, typer.Option(help="Also write the worst frames as HTML.")] = None,
 ) -> None:
-    """Print a model's scores as JSON, at its own thresholds."""
-    from thalweg.errors import ThalwegError
+    """Print a model's scores as JSON, at its own thresholds, for each split and source."""
     from thalweg.inference.model_file import ModelFile
-    from thalweg_training.evaluate import Examiner
+    from thalweg_training.recipe import Folder
+    from thalweg_training.scoring.exam import Exam, usual_splits
+    from thalweg_training.scoring.examiner import Examiner
+    from thalweg_training.scoring.worst_frames import write_worst_frames
 
     opened = ModelFile.open(model)
-    scores = Examiner.of(opened, data).scores(opened.card)
-    if not scores:
-        raise ThalwegError(f"{data}: holds neither water/val nor water/unseen")
-    print(json.dumps(scores, indent=2))
+    card, examiner = opened.card, Examiner.of(opened)
+    exam = Exam(card.task, data, usual_splits(card.task, data) or {"all": Folder()}, {})
+    print(json.dumps(exam.scores(examiner, card), indent=2))
+    if page:
+        splits = exam.splits.items()
+        answers = ((name, a) for name, samples in splits for a in examiner.answers(samples, card))
+        write_worst_frames(page, card.task, answers)
+
+
+@app.command()
+def adapt(
+    frames: Annotated[Path, typer.Argument(help="Your labelled frames: images/ and masks/.")],
+    out: Annotated[Path, typer.Option(help="The ONNX file. One that is there must be beaten.")],
+    model: Annotated[str, typer.Option(help="The model to start from.")] = "water",
+    steps: Annotated[int, typer.Option(min=1)] = 300,
+) -> None:
+    """Teach a model your own river. The last quarter of the frames is kept aside to judge it."""
+    from thalweg.inference.model_file import ModelFile
+    from thalweg_training import adapt as adapting
+
+    result = adapting.adapt(frames, ModelFile.open(model), out, steps)
+    for name, scores in (("before", result.before), ("after", result.after)):
+        print(f"{name:6}  IoU {scores['iou']:.4f}  specificity {scores['specificity']:.4f}")
+    if not result.is_written:
+        print(f"Kept {out}: the new model is no better on the frames kept aside.")
+    else:
+        print(
+            f"Wrote {out}" + ("." if result.is_better else f", but it is no better than {model}.")
+        )
 
 
 def main() -> None:

@@ -1,113 +1,159 @@
-"""Trains a recipe's head. A run is seeded, and picks up from its checkpoint."""
+"""Trains one recipe. A run is seeded, and picks up from its checkpoint."""
 
+import logging
 import math
-from dataclasses import dataclass
+import time
+from contextlib import ExitStack
 from pathlib import Path
 
-import numpy as np
 import torch
-from rich.progress import Progress
+from torch.utils.data import DataLoader
+from torch.utils.tensorboard import SummaryWriter
 
+from thalweg.cli.running import progress_bar
 from thalweg.errors import ThalwegError
-from thalweg.files import replacing
-from thalweg_training.losses import Batch, head_loss, target_planes
-from thalweg_training.networks.guided import Backbone, Head
+from thalweg.inference.cpu import usable_cores
+from thalweg_training import checkpoint
+from thalweg_training.batches import Batches
+from thalweg_training.cluster import Cluster
+from thalweg_training.networks.base import Batch
+from thalweg_training.networks.catalogue import build
+from thalweg_training.networks.guided import Guided
+from thalweg_training.optimiser import optimiser_for, set_rate
 from thalweg_training.recipe import Recipe
+from thalweg_training.starting_point import starting_network
+from thalweg_training.validation import class_weights, validation_iou, warn_of_duplicates
 from thalweg_training.view_cache import ViewCache
+from thalweg_training.views import ViewMaker
 
-CHECKPOINT = "checkpoint.pt"
-_CHECKPOINT_STEPS = 250
-_WARM_UP_SHARE = 0.03
-_PRETRAINED_RATE_SHARE = 0.3
-
-
-@dataclass(frozen=True)
-class Trained:
-    recipe: Recipe
-    backbone: Backbone
-    head: Head
-
-    @classmethod
-    def load(cls, run: Path) -> "Trained":
-        if not (run / CHECKPOINT).is_file():
-            raise ThalwegError(f"{run}: holds no {CHECKPOINT}; thalweg-train fit writes one")
-        state = torch.load(run / CHECKPOINT)
-        recipe = Recipe.model_validate_json(state["recipe"])
-        blank = recipe.network.model_copy(update={"pretrained": False})
-        backbone, head = Backbone(blank), Head(blank, len(recipe.classes))
-        backbone.load_state_dict(state["backbone"])
-        head.load_state_dict(state["head"])
-        return cls(recipe, backbone.eval(), head.eval())
+_log = logging.getLogger("thalweg.training")
+_CHECKPOINT_EVERY_S = 120.0
+_MOST_LOADERS = 8
 
 
-def fit(recipe: Recipe, data: Path, run: Path, cache: Path) -> None:
-    path = run / CHECKPOINT
-    state = torch.load(path) if path.exists() else None
-    if state and Recipe.model_validate_json(state["recipe"]) != recipe:
-        raise ThalwegError(f"{run}: holds a run of another recipe; choose another --out")
-    torch.manual_seed(recipe.seed)
-    views = ViewCache(recipe, data, cache)
-    torch.manual_seed(recipe.seed)
-    head = Head(recipe.network, len(recipe.classes))
-    head.to(memory_format=torch.channels_last)
-    optimiser = _optimiser(head, recipe)
-    if state:
-        head.load_state_dict(state["head"])
-        optimiser.load_state_dict(state["optimiser"])
-    steps, recent_loss = recipe.schedule.steps, 0.0
-    with Progress() as progress:
-        bar = progress.add_task("Training", total=steps)
-        for step in range(state["step"] if state else 0, steps):
-            for group in optimiser.param_groups:
-                group["lr"] = group["peak"] * _rate_share(step / steps)
-            torch.manual_seed(recipe.seed * steps + step)
-            loss = head_loss(head, _batch(views, recipe, step))
-            optimiser.zero_grad()
-            loss.backward()
-            torch.nn.utils.clip_grad_norm_(head.parameters(), 1.0)
-            optimiser.step()
-            recent_loss += (loss.item() - recent_loss) / (step % _CHECKPOINT_STEPS + 1)
-            progress.update(bar, completed=step + 1)
-            if (step + 1) % _CHECKPOINT_STEPS == 0 or step + 1 == steps:
-                progress.console.log(f"step {step + 1}: loss {recent_loss:.4f}")
-                checkpoint = {
-                    "recipe": recipe.model_dump_json(),
-                    "step": step + 1,
-                    "backbone": views.backbone.state_dict(),
-                    "head": head.state_dict(),
-                    "optimiser": optimiser.state_dict(),
-                }
-                with replacing(path) as partial:
-                    torch.save(checkpoint, partial)
+class Training:
+    def __init__(
+        self, recipe: Recipe, data: Path, run: Path, cluster: Cluster, start: Path | None = None
+    ) -> None:
+        self._recipe, self._run, self._cluster = recipe, run, cluster
+        self._places = cluster.places_in(recipe.schedule.batch)
+        state = (
+            checkpoint.read(run / checkpoint.LATEST) if (run / checkpoint.LATEST).exists() else {}
+        )
+        if state and Recipe.model_validate_json(state["recipe"]) != recipe:
+            raise ThalwegError(f"{run}: holds a run of another recipe; choose another --out")
+        self._maker = ViewMaker(recipe, data)
+        self._held_out = recipe.held_out.samples(data, recipe.scheme)
+        self._epoch_steps = math.ceil(self._maker.count / recipe.schedule.batch)
+        self._steps = recipe.schedule.steps or self._epoch_steps * (recipe.schedule.epochs or 0)
+        self._step: int = state.get("step", 0)
+        self._epoch_ious: list[float] = state.get("epoch_ious", [])
+        if state:
+            self._network = build(recipe, pretrained=False)
+            checkpoint.load_weights(self._network, state)
+        else:
+            if cluster.is_first:
+                tests = [s for folder in recipe.test for s in folder.samples(data, recipe.scheme)]
+                warn_of_duplicates(self._maker.samples, self._held_out + tests)
+            self._network = starting_network(recipe, self._maker, start)
+        self._state = state
 
+    @property
+    def _is_done(self) -> bool:
+        ious, patience = self._epoch_ious, self._recipe.schedule.patience
+        is_stale = patience and ious and len(ious) - 1 - ious.index(max(ious)) >= patience
+        return self._step >= self._steps or bool(is_stale)
 
-def _optimiser(head: Head, recipe: Recipe) -> torch.optim.AdamW:
-    groups: dict[tuple[bool, bool], list[torch.Tensor]] = {}
-    for name, parameter in head.named_parameters():
-        groups.setdefault((".encode" in name, parameter.ndim > 1), []).append(parameter)
-    schedule = recipe.schedule
-    settings = [
-        {
-            "params": parameters,
-            "peak": schedule.learning_rate * (_PRETRAINED_RATE_SHARE if pretrained else 1),
-            "weight_decay": schedule.weight_decay * is_matrix,
-        }
-        for (pretrained, is_matrix), parameters in groups.items()
-    ]
-    return torch.optim.AdamW(settings, fused=True)
+    def finish(self, cache: Path) -> None:
+        if self._is_done:
+            return
+        recipe, cluster, device = self._recipe, self._cluster, self._cluster.device
+        batches = self._batches(cache)
+        if recipe.schedule.class_weights:
+            self._network.class_weights = class_weights(self._maker.samples, recipe.scheme)
+        learner = cluster.sharing_gradients(self._network.to(device).train())
+        optimiser = optimiser_for(self._network)
+        is_mixed = recipe.schedule.mixed_precision
+        is_mixed = device.type == "cuda" if is_mixed is None else is_mixed
+        # Older GPUs have FP16 alone, whose small gradients need scaling.
+        needs_scaling = device.type == "cuda" and not torch.cuda.is_bf16_supported(False)
+        scaler = torch.GradScaler(device.type, enabled=is_mixed and needs_scaling)
+        if self._state:
+            optimiser.load_state_dict(self._state["optimiser"])
+            scaler.load_state_dict(self._state["scaler"] or scaler.state_dict())
+        losses, saved_s = [], time.monotonic()
+        with ExitStack() as stack:
+            if cluster.is_first:
+                logs = stack.enter_context(
+                    SummaryWriter(self._run / "logs", purge_step=self._step + 1)
+                )
+                advance = stack.enter_context(progress_bar("Training"))
+            for batch in batches:
+                rate = set_rate(optimiser, recipe.schedule, self._step / self._steps)
+                torch.manual_seed(hash((recipe.seed, self._step, cluster.rank)))
+                batch = Batch._make(part if part is None else part.to(device) for part in batch)
+                with torch.autocast(
+                    device.type, torch.half if needs_scaling else torch.bfloat16, is_mixed
+                ):
+                    loss = learner(batch)
+                if not loss.isfinite():
+                    raise ThalwegError(f"{self._run}: the loss overflowed; lower learning_rate")
+                optimiser.zero_grad()
+                scaler.scale(loss).backward()
+                scaler.unscale_(optimiser)
+                torch.nn.utils.clip_grad_norm_(learner.parameters(), 1.0)
+                scaler.step(optimiser)
+                scaler.update()
+                self._step += 1
+                losses.append(loss.item())
+                iou = self._validate()
+                if cluster.is_first:
+                    advance(self._step / self._steps)
+                    for name, value in (("loss", losses[-1]), ("rate", rate), ("val/iou", iou)):
+                        if value is not None:
+                            logs.add_scalar(name, value, self._step)
+                    if self._is_done or time.monotonic() - saved_s >= _CHECKPOINT_EVERY_S:
+                        _log.info(
+                            "step %d of %d: loss %.4f",
+                            self._step,
+                            self._steps,
+                            sum(losses) / len(losses),
+                        )
+                        self._save(optimiser=optimiser.state_dict(), scaler=scaler.state_dict())
+                        losses, saved_s = [], time.monotonic()
+                if self._is_done:
+                    break
 
+    def _batches(self, folder: Path) -> DataLoader[Batch]:
+        network, cache = self._network, None
+        if isinstance(network, Guided):
+            with self._cluster.first_goes_first():
+                cache = ViewCache(self._recipe, self._maker, network.backbone, folder)
+        # On a CPU the network needs every core itself.
+        loaders = min(usable_cores() // self._cluster.size, _MOST_LOADERS)
+        return DataLoader(
+            Batches(self._recipe, self._maker, cache, self._places),
+            batch_size=None,
+            sampler=range(self._step, self._steps),
+            num_workers=loaders * (self._cluster.device.type == "cuda"),
+            multiprocessing_context="fork"
+            if loaders and self._cluster.device.type == "cuda"
+            else None,
+        )
 
-def _rate_share(progress: float) -> float:
-    return min(progress / _WARM_UP_SHARE + 0.01, 1) * (1 + math.cos(math.pi * progress)) / 2
+    def _validate(self) -> float | None:
+        """At the end of each epoch, where the recipe counts in epochs or stops early."""
+        schedule, is_first = self._recipe.schedule, self._cluster.is_first
+        if not (schedule.epochs or schedule.patience):
+            return None
+        if self._step % self._epoch_steps and self._step < self._steps:
+            return None
+        iou = self._cluster.firsts(validation_iou(self._network, self._held_out) if is_first else 0)
+        if is_first and schedule.patience and iou > max(self._epoch_ious, default=-1):
+            checkpoint.save(self._run / checkpoint.BEST, self._network)
+        self._epoch_ious.append(iou)
+        return iou
 
-
-def _batch(views: ViewCache, recipe: Recipe, step: int) -> Batch:
-    size = recipe.schedule.batch
-    epoch, start = divmod(step * size, len(views))
-    order = np.random.default_rng([recipe.seed, epoch]).permutation(len(views))
-    chosen = [views[int(index)] for index in order.take(range(start, start + size), mode="wrap")]
-    return Batch(
-        frames=torch.from_numpy(np.stack([view.image for view, _ in chosen])),
-        tokens=torch.from_numpy(np.stack([tokens for _, tokens in chosen])).float(),
-        targets=torch.from_numpy(np.stack([target_planes(view, recipe) for view, _ in chosen])),
-    )
+    def _save(self, **more: object) -> None:
+        path = self._run / checkpoint.LATEST
+        checkpoint.save(path, self._network, step=self._step, epoch_ious=self._epoch_ious, **more)

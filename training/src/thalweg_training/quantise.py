@@ -1,4 +1,4 @@
-"""Stores the backbone's matrices as INT8, which quarters the file and lets CPUs use integers."""
+"""Stores weights small: the backbone's as INT8, which also lets CPUs use integers."""
 
 import numpy as np
 import onnx
@@ -6,11 +6,12 @@ import torch
 from onnx import helper, numpy_helper
 from torch import Tensor, nn
 
-from thalweg_training.networks.guided import Backbone
+from thalweg_training.networks.guided_parts import Backbone
 
 # Seven bits, because AVX2's 8-bit product saturates on the full range.
 _LEVELS = 63
 _SMALLEST_STORED = 384 * 384
+_SMALLEST_HALVED = 1024
 
 
 @torch.no_grad()
@@ -39,6 +40,18 @@ def condition(backbone: Backbone, frames: Tensor) -> None:
     for layer in layers:
         step = layer.weight.abs().amax(1, keepdim=True) / _LEVELS
         layer.weight.copy_((layer.weight / step).round() * step)
+
+
+def store_as_halves(model: onnx.ModelProto) -> None:
+    """Rewrites each large FP32 tensor as FP16 and a Cast, which runtimes fold on loading."""
+    graph = model.graph
+    for tensor in graph.initializer:
+        name, weights = tensor.name, numpy_helper.to_array(tensor)
+        is_large = weights.ndim > 1 and weights.size >= _SMALLEST_HALVED
+        if is_large and weights.dtype == np.float32 and np.abs(weights).max() < 6e4:
+            tensor.CopyFrom(numpy_helper.from_array(weights.astype(np.float16), f"{name}.fp16"))
+            widen = helper.make_node("Cast", [tensor.name], [name], to=onnx.TensorProto.FLOAT)
+            graph.node.insert(0, widen)
 
 
 def store_as_integers(model: onnx.ModelProto) -> None:

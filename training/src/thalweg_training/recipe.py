@@ -1,67 +1,183 @@
-"""A recipe: everything that decides a model, in one YAML file."""
+"""A recipe: everything that decides a model. docs/training.md describes each setting."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, PositiveFloat, PositiveInt
+from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
-from thalweg.settings_file import Settings, load_settings
+from thalweg.inference.model_file import Task
+from thalweg.settings_file import Settings
+from thalweg_training.datasets.finding import find_clean_samples, find_samples
+from thalweg_training.datasets.sample import Sample
+from thalweg_training.labels import DEFAULT_CLASSES, FRAME_SIZE, WATER, Scheme
 
-FRAME_SIZE = (512, 384)
+Size = tuple[PositiveInt, PositiveInt]
+Share = Annotated[float, Field(ge=0, le=1)]
+NetworkName = Literal[
+    "thalweg", "wasr", "wodis", "ewasr", "unet", "unet++", "deeplabv3+", "segformer",
+    "mask2former", "setr", "yolo11",
+]  # fmt: skip
+Augmentation = Literal[
+    "shores", "boat", "obstacles", "glitter", "aerial", "light", "rosebud", "lados",
+    "geometric", "photometric", "blur", "distortion", "weather",
+]  # fmt: skip
+_DEFAULT_AUGMENTATION: dict[str, tuple[Augmentation, ...]] = {
+    "water": ("boat", "obstacles", "light"),
+    "spill": ("aerial", "light"),
+    "flood": ("aerial", "light"),
+}
 
 
-class Source(Settings):
-    """A share of the training views. Paths are relative to the data folder."""
+class Folder(Settings):
+    """Labelled images. The path is relative to the data folder."""
 
     path: str = ""
-    use: Literal["labels", "oil_only", "clean", "river", "simulated"] = "labels"
-    weight: PositiveFloat
+    part: tuple[Share, Share] = (0, 1)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_path(cls, value: Any) -> Any:
+        return {"path": value} if isinstance(value, str) else value
+
+    def samples(self, data: Path, scheme: Scheme) -> list[Sample]:
+        return self._part_of(find_samples(data / self.path, scheme))
+
+    def _part_of(self, samples: list[Sample]) -> list[Sample]:
+        # In one piece, since neighbouring frames and tiles are much alike.
+        start, end = (round(share * len(samples)) for share in self.part)
+        return samples[min(start, len(samples) - 1) : max(end, start + 1)]
+
+
+class Source(Folder):
+    """A share of the training views."""
+
+    use: Literal["labels", "oil_only", "clean", "river", "pasted", "simulated"] = "labels"
+    weight: PositiveFloat | None = None  # its number of images, unless set
     credit: str = ""
+
+    def samples(self, data: Path, scheme: Scheme) -> list[Sample]:
+        if self.use == "simulated":
+            return []
+        if self.use == "clean":
+            return self._part_of(find_clean_samples(data / self.path))
+        return super().samples(data, WATER if self.use == "river" else scheme)
 
 
 class Views(Settings):
-    count: PositiveInt
     sources: list[Source] = Field(min_length=1)
+    count: PositiveInt | None = None
+    augmentation: tuple[Augmentation, ...] | None = None
+    donors: str | None = None
+    crop: Size | None = None
 
 
 class Network(Settings):
-    backbone_size: tuple[PositiveInt, PositiveInt]
-    taps: tuple[PositiveInt, ...] = (6, 9, 12)
+    name: NetworkName = "thalweg"
+    pretrained: bool = True
+    # The published networks:
+    size: Size = FRAME_SIZE
+    encoder: str | None = None
+    horizon: bool = False
+    # Thalweg's own:
+    backbone_size: Size = (224, 168)
+    taps: tuple[Annotated[int, Field(ge=1, le=12)], ...] = (6, 9, 12)
     width: PositiveInt = 160
     detail: bool = True
-    relative: bool = False  # also see each patch as its difference from the rest of the frame
+    relative: bool = False
     dropout: float = Field(default=0.1, ge=0, lt=1)
-    pretrained: bool = True
 
 
 class Schedule(Settings):
-    steps: PositiveInt
+    steps: PositiveInt | None = None
+    epochs: PositiveInt | None = None
+    patience: PositiveInt | None = None
     batch: PositiveInt = 16
+    optimiser: Literal["adamw", "adam", "rmsprop"] = "adamw"
     learning_rate: PositiveFloat = 2e-3
+    encoder_rate_share: PositiveFloat = 0.3
+    bias_rate_share: PositiveFloat = 1.0
+    decay: Literal["cosine", "polynomial", "halved", "none"] = "cosine"
     weight_decay: float = Field(default=0.05, ge=0)
+    mixed_precision: bool | None = None
+    focus: float = Field(default=0, ge=0)
+    separation: float = Field(default=0, ge=0)
+    class_weights: bool = False
     background_weight: PositiveFloat = 1.0
-    empty_frame_weight: PositiveFloat | None = None  # for background where there is nothing else
+    empty_frame_weight: PositiveFloat | None = None
+    kind_weight: PositiveFloat = 0.1
+
+    @model_validator(mode="after")
+    def _check(self) -> "Schedule":
+        if (self.steps is None) == (self.epochs is None):
+            raise ValueError("set either steps or epochs")
+        return self
 
 
 class Calibration(Settings):
-    """The threshold is the lowest at which `val` meets this figure."""
+    """The threshold is the lowest at which the validation images meet this figure."""
 
     measure: Literal["specificity", "clean_unflagged"]
     at_least: float = Field(gt=0, le=1)
+    lowest_threshold: float = Field(default=0.5, ge=0, le=1)
 
 
 class Recipe(Settings):
-    task: Literal["water", "spill"]
-    seed: int = 0
+    task: Task
+    seed: int = Field(default=0, ge=0)
+    classes: tuple[str, ...] | None = Field(default=None, min_length=2, max_length=200)
+    rename: dict[str, str] = Field(default_factory=dict)
+    start_from: str | None = None
     views: Views
-    network: Network
+    validation: Folder | None = None
+    test: list[Folder] = Field(default_factory=list)
+    network: Network = Network()
     schedule: Schedule
-    calibration: Calibration
+    calibration: Calibration | None = None
 
     @property
-    def classes(self) -> list[str]:
-        return ["other", "water"] if self.task == "water" else ["background", "oil", "sheen"]
+    def scheme(self) -> Scheme:
+        classes = tuple(name.lower() for name in self.classes or DEFAULT_CLASSES[self.task])
+        return Scheme(self.task, classes, self.rename)
 
+    @property
+    def held_out(self) -> Folder:
+        return self.validation or Folder(path=f"{self.task.replace('spill', 'oil')}/val")
 
-def load_recipe(path: Path) -> Recipe:
-    return load_settings(Recipe, path)
+    @property
+    def augmentation(self) -> tuple[Augmentation, ...]:
+        chosen = self.views.augmentation
+        return _DEFAULT_AUGMENTATION[self.task] if chosen is None else chosen
+
+    @model_validator(mode="after")
+    def _check(self) -> "Recipe":
+        classes, network, steps = self.scheme.classes, self.network, set(self.augmentation)
+        is_ours, uses = network.name == "thalweg", {source.use for source in self.views.sources}
+        is_fine_grained = self.task != "spill" and len(classes) > 2
+        faults = {
+            "classes must name water, after the first class": self.task != "spill"
+            and "water" not in classes[1:],
+            "the thalweg network takes two classes for water": is_fine_grained and is_ours,
+            "shores, boat, obstacles, glitter and simulated need two classes": is_fine_grained
+            and bool(steps & {"shores", "boat", "obstacles", "glitter"} or "simulated" in uses),
+            "simulated oil needs the default classes": self.task == "spill"
+            and "simulated" in uses
+            and classes != DEFAULT_CLASSES["spill"],
+            "river, pasted and oil_only are for spills": self.task != "spill"
+            and bool(uses & {"river", "pasted", "oil_only"}),
+            "size and crop are for the published networks": is_ours
+            and (network.size != FRAME_SIZE or self.views.crop is not None),
+            "setr trains at one size, so it takes no crop": network.name == "setr"
+            and self.views.crop is not None,
+            "size and crop must be multiples of 32": any(
+                side % 32 for side in (*network.size, *(self.views.crop or ()))
+            ),
+            "only wasr and ewasr take the horizon, and only for water": network.horizon
+            and (network.name not in ("wasr", "ewasr") or self.task != "water"),
+            "only wasr and ewasr have a separation loss, and only for water": bool(
+                self.schedule.separation
+            )
+            and (network.name not in ("wasr", "ewasr") or self.task == "spill"),
+        }
+        for fault in filter(faults.get, faults):
+            raise ValueError(fault)
+        return self

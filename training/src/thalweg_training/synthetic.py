@@ -8,7 +8,7 @@ from thalweg.geometry.rotations import BODY_FROM_OPTICAL, from_euler
 from thalweg.geometry.view import View
 from thalweg.sim.render import Rendering, render
 from thalweg.sim.scene import Scene, random_scene
-from thalweg_training.recipe import FRAME_SIZE
+from thalweg_training.labels import FRAME_SIZE
 
 _LENSES = (
     Lens(*FRAME_SIZE, 226, 226, 255.5, 191.5, "fisheye", (0.05, 0.01, 0.0, 0.0)),

@@ -1,113 +1,142 @@
 """Draws the training views of a recipe: a source, a frame, then its augmentations."""
 
+import hashlib
+from collections.abc import Callable
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 
-import cv2
 import numpy as np
 from numpy.random import Generator
 
+from thalweg.arrays import Image
+from thalweg.sources.images import list_images, read_image
+from thalweg_training.augment import papers
 from thalweg_training.augment.framing import aerial_framing, boat_framing
 from thalweg_training.augment.lighting import relight
 from thalweg_training.augment.obstacles import ObstacleStock
-from thalweg_training.augment.slicks import project_slick
-from thalweg_training.datasets import (
-    IGNORE,
-    SHEEN,
-    THICK,
-    Labelled,
-    Sample,
-    find_clean_samples,
-    find_samples,
-)
+from thalweg_training.augment.shores import glitter, reshape_shore
+from thalweg_training.datasets.sample import Sample, draw
+from thalweg_training.labels import FRAME_SIZE, IGNORE, SHEEN, THICK, Labelled
+from thalweg_training.oil_composites import OilComposer
 from thalweg_training.recipe import Recipe, Source
 from thalweg_training.synthetic import simulated_frame
 
+Step = Callable[[Labelled, Generator], Labelled]
+
 _STOCK_FRAMES = 900
+_FRAMING = ("shores", "boat", "obstacles", "aerial")
 
 
 class ViewMaker:
     def __init__(self, recipe: Recipe, data: Path) -> None:
-        self._recipe = recipe
-        self._sources = recipe.views.sources
-        self._samples = {
-            source: (find_clean_samples if source.use == "clean" else find_samples)(
-                data / source.path
-            )
-            for source in self._sources
-            if source.use != "simulated"
+        self._recipe, self._data, self._sources = recipe, data, recipe.views.sources
+        self._samples = {source: source.samples(data, recipe.scheme) for source in self._sources}
+        weights = np.array([s.weight or len(self._samples[s]) or 1 for s in self._sources])
+        self._shares = weights / weights.sum()
+        self.samples = [sample for samples in self._samples.values() for sample in samples]
+        forms = papers.ROSEBUD_FORMS if "rosebud" in recipe.augmentation else 1
+        self.count = recipe.views.count or max(len(self.samples), 1) * forms
+        self._steps: dict[str, Step] = {
+            "shores": reshape_shore,
+            "boat": boat_framing,
+            "obstacles": self._scatter_obstacles,
+            "glitter": lambda view, rng: glitter(_frame_sized(view), rng),
+            "aerial": aerial_framing,
+            "light": self._relight,
+            "rosebud": self._rosebud_form,
+            "lados": papers.lados,
+            "geometric": papers.geometric,
+            "photometric": papers.photometric,
+            "blur": papers.blur,
+            "distortion": papers.distortion,
+            "weather": papers.weather,
         }
 
     def make(self, rng: Generator) -> Labelled:
-        weights = np.array([source.weight for source in self._sources])
-        source = self._sources[rng.choice(len(weights), p=weights / weights.sum())]
-        if self._recipe.task == "water":
-            view, strength = self._water_view(source, rng), 0.85
-        else:
-            view, strength = self._spill_view(source, rng), 0.5
-        return Labelled(relight(view.image, rng, strength), view.labels)
+        source = self._sources[rng.choice(len(self._sources), p=self._shares)]
+        view, is_framed = self._start(source, rng)
+        for name in self._recipe.augmentation:
+            if name not in _FRAMING:
+                view = self._steps[name](_frame_sized(view), rng)
+            elif not is_framed:
+                view = self._steps[name](view, rng)
+        if source.use == "oil_only":
+            view = Labelled(view.image, np.where(view.labels == 0, IGNORE, view.labels))
+        return _frame_sized(view)
 
-    def _water_view(self, source: Source, rng: Generator) -> Labelled:
-        if source.use == "simulated":
-            frame = simulated_frame(rng, oil_share=0.25)
-            labels = frame.water.astype(np.uint8)
-            # Thick oil looks much like a mudbank, so it is never taught as water.
-            labels[frame.thick_oil] = IGNORE
-            return Labelled(frame.image, labels)
-        view = boat_framing(_draw(self._samples[source], rng), rng)
-        return self._obstacles.scatter(view, rng) if rng.random() < 0.45 else view
+    def first_views(self, count: int) -> list[Labelled]:
+        rng = np.random.default_rng(self._recipe.seed)
+        return [self.make(rng) for _ in range(count)]
 
-    def _spill_view(self, source: Source, rng: Generator) -> Labelled:
+    @property
+    def fingerprint(self) -> bytes:
+        """Changes when a training image or mask is edited, or the augmentation code is."""
+        digest = hashlib.sha256()
+        for frame in chain(self.first_views(32), (sample.load() for sample in self.samples)):
+            digest.update(frame.image[::8, ::8].tobytes() + frame.labels.tobytes())
+        return digest.digest()
+
+    @property
+    def labelled_samples(self) -> list[Sample]:
+        return [s for source, some in self._samples.items() if source.use == "labels" for s in some]
+
+    def _start(self, source: Source, rng: Generator) -> tuple[Labelled, bool]:
+        """A frame, and whether it is already framed as a view."""
         if source.use == "simulated":
+            return self._simulated(rng), True
+        if source.use == "river":
+            river = boat_framing(draw(self._samples[source], rng), rng)
+            return self._oil.on_river(river, rng), True
+        if source.use == "pasted":
+            return self._oil.on_sea(rng), True
+        # Most of the aerial photos show no oil.
+        favours_oil = self._recipe.task == "spill" and source.use == "labels"
+        if favours_oil and "aerial" in self._recipe.augmentation and rng.random() < 0.3:
+            return draw(self._oil.oily, rng), False
+        return draw(self._samples[source], rng), False
+
+    def _simulated(self, rng: Generator) -> Labelled:
+        if self._recipe.task == "spill":
             frame = simulated_frame(rng, oil_share=0.65)
             labels = np.select([frame.thick_oil, frame.oil], [THICK, SHEEN]).astype(np.uint8)
             return Labelled(frame.image, labels)
-        if source.use == "river":
-            return self._river_view(boat_framing(_draw(self._samples[source], rng), rng), rng)
-        oily = source.use == "labels" and rng.random() < 0.3
-        view = aerial_framing(_draw(self._aerial[0] if oily else self._samples[source], rng), rng)
-        if source.use == "oil_only":
-            view.labels[view.labels == 0] = IGNORE
-        return view
+        frame = simulated_frame(rng, oil_share=0.25)
+        labels = frame.water.astype(np.uint8)
+        # Thick oil looks much like a mudbank, so it is never taught as water.
+        labels[frame.thick_oil] = IGNORE
+        return Labelled(frame.image, labels)
 
-    def _river_view(self, river: Labelled, rng: Generator) -> Labelled:
-        oily, clean = self._aerial
-        kind = rng.random()
-        if kind < 0.3:
-            return Labelled(river.image, np.zeros_like(river.labels))
-        control = open_water(_draw(clean, rng), rng) if kind < 0.55 else None
-        return project_slick(river, _draw(oily, rng), rng, control)
+    def _relight(self, view: Labelled, rng: Generator) -> Labelled:
+        strength = 0.5 if self._recipe.task == "spill" else 0.85
+        return Labelled(relight(view.image, rng, strength), view.labels)
 
-    def _labelled_samples(self) -> list[Sample]:
-        return [
-            s for source in self._samples if source.use == "labels" for s in self._samples[source]
-        ]
+    def _scatter_obstacles(self, view: Labelled, rng: Generator) -> Labelled:
+        return self._obstacles.scatter(view, rng) if rng.random() < 0.45 else view
+
+    def _rosebud_form(self, view: Labelled, rng: Generator) -> Labelled:
+        return papers.rosebud_form(view, int(rng.integers(papers.ROSEBUD_FORMS)), self._donors)
+
+    @cached_property
+    def _donors(self) -> list[Image]:
+        if folder := self._recipe.views.donors:
+            return [read_image(path, FRAME_SIZE[0]) for path in list_images(self._data / folder)]
+        rng = np.random.default_rng(self._recipe.seed)
+        return [draw(self.samples, rng).image for _ in range(papers.ROSEBUD_DONORS)]
 
     @cached_property
     def _obstacles(self) -> ObstacleStock:
-        rng, samples = np.random.default_rng(self._recipe.seed), self._labelled_samples()
+        rng, samples = np.random.default_rng(self._recipe.seed), self.labelled_samples
         chosen = rng.permutation(len(samples))[:_STOCK_FRAMES]
-        return ObstacleStock((samples[index].load() for index in chosen), rng)
+        return ObstacleStock((samples[index].load_small() for index in chosen), rng)
 
     @cached_property
-    def _aerial(self) -> tuple[list[Sample], list[Sample]]:
-        return split_by_oil(self._labelled_samples())
+    def _oil(self) -> OilComposer:
+        def used_as(use: str) -> list[Sample]:
+            return [s for source, some in self._samples.items() if source.use == use for s in some]
+
+        return OilComposer(self.labelled_samples, used_as("river"), used_as("oil_only"))
 
 
-def split_by_oil(samples: list[Sample]) -> tuple[list[Sample], list[Sample]]:
-    """The photos that show oil, and those that do not."""
-    oily = {sample.path for sample in samples if sample.load().positive.any()}
-    return [s for s in samples if s.path in oily], [s for s in samples if s.path not in oily]
-
-
-def open_water(photo: Labelled, rng: Generator) -> Labelled:
-    """The calmest of a few crops of a clean photo, so that a control is water and not a ship."""
-    rows, columns = (side // 2 for side in photo.labels.shape)
-    corners = rng.integers((rows, columns), size=(5, 2))
-    crops = [np.s_[top : top + rows, left : left + columns] for top, left in corners]
-    calmest = min(crops, key=lambda crop: cv2.meanStdDev(photo.image[crop])[1].sum())
-    return Labelled(photo.image[calmest], photo.labels[calmest])
-
-
-def _draw(samples: list[Sample], rng: Generator) -> Labelled:
-    return samples[rng.integers(len(samples))].load()
+def _frame_sized(view: Labelled) -> Labelled:
+    return view if view.labels.shape[::-1] == FRAME_SIZE else view.resized(FRAME_SIZE)

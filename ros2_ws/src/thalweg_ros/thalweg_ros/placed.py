@@ -23,7 +23,6 @@ from thalweg_ros.messages import message_class
 from thalweg_ros.node import NEWEST, SENSOR, ThalwegNode
 from thalweg_ros.transforms import Transforms
 
-_HISTORY_S = 10.0
 _DEFAULT_ROLES = {"boat": ("fix", "imu"), "drone": ("fix", "imu", "gimbal", "height")}
 
 
@@ -125,7 +124,4 @@ class PlacedNode(ThalwegNode):
 
     def _forget_the_old(self) -> None:
         now_s = self.tick()
-        for series in self.feed.telemetry.all_series:
-            # The last sample stays however old, as the sign that its sensor has lapsed.
-            series.keep(-math.inf, now_s + _HISTORY_S / 10)
-            series.keep(min([now_s - _HISTORY_S, *series.times[-1:]]), math.inf)
+        self.feed.telemetry.keep_recent(now_s)

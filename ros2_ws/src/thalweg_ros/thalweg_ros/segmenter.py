@@ -7,6 +7,7 @@ from sensor_msgs.msg import Image
 from thalweg_msgs.msg import Segmentation as SegmentationMessage
 
 from thalweg.errors import UnreadableImageError
+from thalweg.geometry.view import View
 from thalweg.inference.runtimes import open_configured
 from thalweg.inference.segmenter import Segmentation
 from thalweg.pipeline import drawing, outgoing
@@ -14,12 +15,15 @@ from thalweg.pipeline.perception import Pace
 from thalweg.scaling import fit_within, scale_image
 from thalweg.sources.messages import IMAGE_TYPES, image_of, stamp_s
 from thalweg.spills.evidence import LONG_SIDE_PX
+from thalweg_ros.horizon import Horizon
 from thalweg_ros.messages import message_class, segmentation_fields, segmentation_of
 from thalweg_ros.node import NEWEST, Outlet, ThalwegNode
 from thalweg_ros.worker import NewestOnly
 
 _OVERLAY_PX = 640
 _SILENCE_S = 1.0
+
+Job = tuple[Any, float, View | None]
 
 
 class SegmenterNode(ThalwegNode):
@@ -29,6 +33,7 @@ class SegmenterNode(ThalwegNode):
         # The spill model keeps to one core and gives way, so that it never holds up the grid.
         threads, niceness = (1, 5) if task == "spill" else (0, 0)
         self._segmenter = open_configured(self.config, task, threads)
+        self._horizon = Horizon(self) if self._segmenter.model.card.horizon else None
         self._pace = Pace(self.config.spills.rate_hz) if task == "spill" else None
         self._result = Outlet(self, SegmentationMessage, f"{task}/segmentation")
         self._mask = Outlet(self, Image, f"{task}/mask")
@@ -38,7 +43,7 @@ class SegmenterNode(ThalwegNode):
         if task == "water":
             self.create_subscription(SegmentationMessage, "spill/segmentation", self._keep, NEWEST)
         self._heard_s, self._fault, self._is_listening = -math.inf, "", False
-        self._worker: NewestOnly[tuple[Any, float]] = NewestOnly(self._segment, niceness)
+        self._worker: NewestOnly[Job] = NewestOnly(self._segment, niceness)
         self.helpers.append(self._worker)
         self.every(0.25, self._listen)
 
@@ -72,19 +77,20 @@ class SegmenterNode(ThalwegNode):
         self._heard_s = self.now_s()
         captured_s = stamp_s(image, self._heard_s)
         if self._pace is None or self._pace.is_due(captured_s):
-            self._worker.offer((image, captured_s))
+            view = self._horizon and self._horizon.view_at(captured_s, self._segmenter.size)
+            self._worker.offer((image, captured_s, view))
 
     def _keep(self, spill: SegmentationMessage) -> None:
         self._spill = segmentation_of(spill)
 
-    def _segment(self, job: tuple[Any, float]) -> None:
-        message, captured_s = job
+    def _segment(self, job: Job) -> None:
+        message, captured_s, view = job
         try:
             pixels = image_of(message)
         except UnreadableImageError as error:
             self._fault = f"{self._topic}: {error}"
             return
-        found, size = self._segmenter.segment(pixels), (pixels.shape[1], pixels.shape[0])
+        found, size = self._segmenter.segment(pixels, view), (pixels.shape[1], pixels.shape[0])
         self._fault = f"blind: {found.blind}" if found.blind else ""
         head = outgoing.header(captured_s, message.header.frame_id)
         fields = segmentation_fields(head, size, found)

@@ -24,7 +24,8 @@ class TensorRtRuntime:
             raise UnloadableEngineError("TensorRT could not load the engine; its message is above")
         plane = (card.height, card.width)
         # The boat steers by the water model, so its stream goes first.
-        self._run = CapturedRun([(*plane, 3), plane, plane], self._enqueue, card.task == "water")
+        shapes = [(*plane, card.channels), plane, plane]
+        self._run = CapturedRun(shapes, self._enqueue, card.task == "water")
 
     def run(self, image: Image) -> tuple[Mask, Mask]:
         classes, confidence = self._run.run(image)

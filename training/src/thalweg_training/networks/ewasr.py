@@ -1,25 +1,14 @@
-"""eWaSR (Teršek, Žust and Kristan, 2023) without the horizon input: the speed peer."""
+"""eWaSR (Teršek, Žust and Kristan, 2023), with or without the horizon input."""
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from torchvision.models import resnet18
 
-STAGE_CHANNELS = (512, 256, 128, 64)  # deepest first
+from thalweg_training.networks.base import resized
+from thalweg_training.networks.maritime import ChannelGate, MaritimeNetwork, projection
+from thalweg_training.recipe import Recipe
+
 DECODER_CHANNELS = 256
-
-
-def _projection(inputs: int, outputs: int) -> nn.Sequential:
-    return nn.Sequential(nn.Conv2d(inputs, outputs, 1), nn.BatchNorm2d(outputs))
-
-
-class ChannelGate(nn.Module):
-    def __init__(self, channels: int) -> None:
-        super().__init__()
-        self.gate = _projection(channels, channels)
-
-    def forward(self, features: Tensor) -> Tensor:
-        return features * torch.sigmoid(self.gate(features.mean((2, 3), keepdim=True)))
 
 
 class SpatialGate(nn.Module):
@@ -55,48 +44,37 @@ class Injection(nn.Module):
     def __init__(self, channels: int) -> None:
         super().__init__()
         self.local, self.gate, self.shift = (
-            _projection(channels, DECODER_CHANNELS) for _ in range(3)
+            projection(channels, DECODER_CHANNELS) for _ in range(3)
         )
 
     def forward(self, stage: Tensor, context: Tensor) -> Tensor:
-        context = functional.interpolate(context, stage.shape[2:], mode="nearest")
+        context = resized(context, stage, "nearest")
         return torch.add(self.local(stage) * torch.sigmoid(self.gate(context)), self.shift(context))
 
 
-class EWaSR(nn.Module):
-    """Maps normalised RGB to logits at stride 4."""
-
-    def __init__(self, classes: int = 3) -> None:
-        super().__init__()
-        encoder = resnet18()
-        self.stem = nn.Sequential(encoder.conv1, encoder.bn1, encoder.relu, encoder.maxpool)
-        self.stages = nn.ModuleList(getattr(encoder, f"layer{n}") for n in (1, 2, 3, 4))
-        width = sum(STAGE_CHANNELS)
+class EWaSR(MaritimeNetwork):
+    def __init__(self, recipe: Recipe) -> None:
+        super().__init__(recipe, "resnet18")
+        width, second = sum(self.stage_channels), self.stage_channels[1]
         gates = [ChannelGate(width) for _ in range(4)] + [SpatialGate(), SpatialGate()]
         self.context = nn.Sequential(*(MixerBlock(width, gate) for gate in gates))
-        self.skip = nn.Sequential(*(MixerBlock(128, SpatialGate()) for _ in range(2)))
-        self.injections = nn.ModuleList(Injection(channels) for channels in STAGE_CHANNELS)
+        self.skip = nn.Sequential(*(MixerBlock(second, SpatialGate()) for _ in range(2)))
+        self.injections = nn.ModuleList(Injection(each) for each in self.stage_channels[::-1])
+        fused = DECODER_CHANNELS + self.horizon_channels
         self.head = nn.Sequential(
-            _projection(DECODER_CHANNELS, DECODER_CHANNELS),
-            nn.ReLU6(),
-            nn.Conv2d(DECODER_CHANNELS, classes, 1),
+            projection(fused, fused), nn.ReLU6(), nn.Conv2d(fused, self.class_count, 1)
         )
 
-    def forward(self, image: Tensor) -> Tensor:
-        features = self.stem(image)
-        stages: list[Tensor] = []
-        for stage in self.stages:
-            features = stage(features)
-            stages.insert(0, features)
-        rows, columns = ((int(side) + 1) // 2 for side in features.shape[2:])
-        pooled = torch.cat([functional.adaptive_avg_pool2d(s, (rows, columns)) for s in stages], 1)
-        slices = self.context(pooled).split(STAGE_CHANNELS, dim=1)
+    def decode(self, stages: list[Tensor], frames: Tensor) -> Tensor:
+        stages = stages[::-1]
+        rows, columns = ((int(side) + 1) // 2 for side in stages[0].shape[2:])
+        shrunk = torch.cat([functional.adaptive_avg_pool2d(s, (rows, columns)) for s in stages], 1)
+        slices = self.context(shrunk).split(self.stage_channels[::-1], dim=1)
         stages[2] = self.skip(stages[2])
         *coarse, fused = (
             inject(stage, context)
             for inject, stage, context in zip(self.injections, stages, slices, strict=True)
         )
         for level in coarse:
-            fused = fused + functional.interpolate(level, fused.shape[2:], mode="bilinear")
-        logits: Tensor = self.head(fused)
-        return logits
+            fused = fused + resized(level, fused)
+        return self.head(self.beside_horizon(fused, frames))

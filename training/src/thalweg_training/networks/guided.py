@@ -1,132 +1,43 @@
-"""Thalweg's network: frozen DINOv2 says what things are, and a small CNN says exactly where.
+"""Thalweg's network: frozen DINOv2 says what things are, and a small CNN says exactly where."""
 
-Logit 0 is foreground against background. Any further logits tell the kinds of foreground apart.
-"""
-
-import timm
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from thalweg_training.networks.dino import PATCH_PX, WIDTH, Dino
-from thalweg_training.recipe import FRAME_SIZE, Network
-
-CONTEXT_STRIDE = 16
-DETAIL_ENCODER = "mobilenetv4_conv_small.e2400_r224_in1k"
-_CONTEXT = 64
-_CONTEXT_GRID = (FRAME_SIZE[1] // CONTEXT_STRIDE, FRAME_SIZE[0] // CONTEXT_STRIDE)
+from thalweg_training.networks.base import Batch, SegmentingNetwork, resized
+from thalweg_training.networks.guided_loss import head_loss
+from thalweg_training.networks.guided_parts import Backbone, Head
+from thalweg_training.recipe import Recipe
 
 
-def normalise(images: Tensor) -> Tensor:
-    """From uint8 (batch, rows, columns, 3) to ImageNet's scale, channels first."""
-    mean = torch.tensor([123.675, 116.28, 103.53]).reshape(3, 1, 1)
-    gain = 1 / torch.tensor([58.395, 57.12, 57.375]).reshape(3, 1, 1)
-    return (images.float().permute(0, 3, 1, 2) - mean) * gain
+class Guided(SegmentingNetwork):
+    def __init__(self, recipe: Recipe) -> None:
+        super().__init__(recipe)
+        self.backbone = Backbone(recipe.network).requires_grad_(False)
+        self.head = Head(recipe.network, self.class_count)
+        self.head.to(memory_format=torch.channels_last)
 
+    def train(self, mode: bool = True) -> "Guided":
+        super().train(mode)
+        if self.recipe.start_from:
+            # A few frames, or small batches, would overwrite what thousands taught these layers.
+            for layer in self.modules():
+                if isinstance(layer, nn.BatchNorm2d):
+                    layer.eval()
+        return self
 
-def _convolution(inputs: int, outputs: int, kernel: int, groups: int = 1) -> nn.Sequential:
-    return nn.Sequential(
-        nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2, groups=groups, bias=False),
-        nn.BatchNorm2d(outputs),
-        nn.ReLU(inplace=True),
-    )
+    def forward(self, batch: Batch) -> Tensor:
+        assert batch.tokens is not None
+        return head_loss(self.head, batch, batch.tokens.float(), self.recipe, self.class_weights)
 
-
-def _doubled(features: Tensor) -> Tensor:
-    return functional.interpolate(features, scale_factor=2.0, mode="bilinear")
-
-
-class Backbone(nn.Module):
-    """Shrinks a normalised frame and runs DINOv2 on it."""
-
-    def __init__(self, settings: Network) -> None:
-        super().__init__()
-        self.size = settings.backbone_size
-        self.dino = Dino(settings.backbone_size, settings.taps)
-
-    def forward(self, frames: Tensor) -> Tensor:
-        if 2 * self.size[0] <= FRAME_SIZE[0]:
-            frames = functional.avg_pool2d(frames, 2)
-        return self.dino(functional.interpolate(frames, self.size[::-1], mode="bilinear"))
-
-
-class ContextHead(nn.Module):
-    """From tokens to features and coarse logits, at twice the tokens' resolution."""
-
-    def __init__(self, settings: Network, logits: int) -> None:
-        super().__init__()
-        width = settings.width
-        self.grid = tuple(side // PATCH_PX for side in settings.backbone_size[::-1])
-        self.needs_resizing = settings.detail and tuple(2 * n for n in self.grid) != _CONTEXT_GRID
-        self.is_relative = settings.relative
-        self.dropout = nn.Dropout1d(settings.dropout)
-        self.patches = nn.Linear(len(settings.taps) * WIDTH, width)
-        self.summary = nn.Linear(WIDTH, width)
-        self.mixers = nn.ModuleList(
-            nn.Sequential(
-                _convolution(width, width, 5, groups=width), _convolution(width, width, 1)
+    def decide(self, frames: Tensor) -> tuple[Tensor, Tensor]:
+        logits = self.head(frames, self.backbone(frames))
+        foreground = resized(logits[:, :1], frames)
+        classes = (foreground > 0).float()
+        if self.class_count > 2:
+            quarter = [int(side) // 4 for side in frames.shape[2:]]
+            kinds = functional.interpolate(logits[:, 1:], quarter, mode="bilinear")
+            classes = classes * resized(
+                kinds.argmax(1, keepdim=True).float() + 1, frames, "nearest"
             )
-            for _ in range(3)
-        )
-        self.spread = nn.Sequential(_convolution(width, 4 * _CONTEXT, 1), nn.PixelShuffle(2))
-        self.smooth = _convolution(_CONTEXT, _CONTEXT, 3, groups=4)
-        self.classify = nn.Conv2d(_CONTEXT, logits, 1)
-
-    def forward(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
-        if self.training:
-            tokens = tokens * self.dropout(tokens.new_ones(len(tokens), tokens.shape[2], 1)).mT
-        mixed = self.patches(tokens)[:, 1:] + self.summary(tokens[:, :1, -WIDTH:])
-        if self.is_relative:
-            own, compared = mixed.chunk(2, dim=2)
-            mixed = torch.cat([own, compared - compared.mean(1, keepdim=True)], dim=2)
-        features = mixed.relu().transpose(1, 2).unflatten(2, self.grid)
-        for mixer in self.mixers:
-            features = features + mixer(features)
-        features = self.smooth(self.spread(features))
-        if self.needs_resizing:
-            features = functional.interpolate(features, _CONTEXT_GRID, mode="bilinear")
-        return features, self.classify(features)
-
-
-class DetailDecoder(nn.Module):
-    """Corrects the coarse logits from the full-size frame. It is local, so it trains on crops."""
-
-    def __init__(self, logits: int, pretrained: bool) -> None:
-        super().__init__()
-        encoder = timm.create_model(DETAIL_ENCODER, pretrained=pretrained, features_only=True)
-        stages = encoder.get_submodule("blocks")
-        assert isinstance(stages, nn.Sequential)
-        stem = [encoder.get_submodule(name) for name in ("conv_stem", "bn1")]
-        self.encode4 = nn.Sequential(*stem, stages[0])
-        self.encode8 = stages[1]
-        self.encode16 = nn.Sequential(*list(stages[2].children())[:2])
-        self.fuse16 = nn.Sequential(_convolution(96 + _CONTEXT, 64, 1), _convolution(64, 32, 3))
-        self.side8 = _convolution(64, 32, 1)
-        self.fuse8 = nn.Sequential(_convolution(32, 32, 3), _convolution(32, 16, 1))
-        self.side4 = _convolution(32, 16, 1)
-        self.fuse4 = _convolution(16, 16, 3)
-        self.classify = nn.Conv2d(16, logits, 1)
-
-    def forward(self, frames: Tensor, context: Tensor, coarse: Tensor) -> Tensor:
-        """Logits at a quarter of the frame's size."""
-        fine = self.encode4(frames)
-        middle = self.encode8(fine)
-        features = self.fuse16(torch.cat([self.encode16(middle), context], dim=1))
-        features = self.fuse8(_doubled(features) + self.side8(middle))
-        features = self.fuse4(_doubled(features) + self.side4(fine))
-        coarse = functional.interpolate(coarse, scale_factor=4.0, mode="bilinear")
-        return coarse + self.classify(features)
-
-
-class Head(nn.Module):
-    """The part that learns."""
-
-    def __init__(self, settings: Network, classes: int) -> None:
-        super().__init__()
-        logits = 1 if classes == 2 else classes
-        self.context = ContextHead(settings, logits)
-        self.detail = DetailDecoder(logits, settings.pretrained) if settings.detail else None
-
-    def forward(self, frames: Tensor, tokens: Tensor) -> Tensor:
-        context, coarse = self.context(tokens)
-        return self.detail(frames, context, coarse) if self.detail else coarse
+        return classes, foreground.abs().sigmoid()

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from thalweg.arrays import Mask
-from thalweg_training.datasets import IGNORE
+from thalweg_training.labels import IGNORE, Scheme
 
 FLAGGED_SHARE = 0.005
 _OBJECT_PX = (25, 3000)
@@ -27,7 +27,45 @@ def overlap(pairs: Pairs) -> dict[str, float]:
     return {
         "iou": _share(hits, positives + false_alarms),
         "specificity": 1 - _share(false_alarms, negatives),
+        "precision": _share(hits, hits + false_alarms),
+        "recall": _share(hits, positives),
+        "f1": _share(2 * hits, hits + positives + false_alarms),
+        "pixel_accuracy": _share(hits + negatives - false_alarms, positives + negatives),
     }
+
+
+def class_ious(pairs: Pairs, scheme: Scheme) -> dict[str, float]:
+    """From class indices and labels. Classes that no label names are left out."""
+    count = len(scheme.classes)
+    index_of = np.full(256, count)
+    index_of[[scheme.label_of(name) for name in scheme.classes]] = range(count)
+    confusion = np.zeros((count + 1, count))
+    for found, labels in pairs:
+        cells = np.bincount((index_of[labels] * count + found).ravel(), None, confusion.size)
+        confusion += cells.reshape(confusion.shape)
+    right, true, called = confusion.diagonal(), confusion[:-1].sum(1), confusion[:-1].sum(0)
+    if not true[1:].any():
+        return {}
+    return {
+        name: float(right[k] / (true[k] + called[k] - right[k]))
+        for k, name in enumerate(scheme.classes)
+        if true[k]
+    }
+
+
+def edge_error_px(pairs: Pairs) -> float:
+    """The mean distance from a pixel of the true water's edge to the nearest edge found."""
+    total = count = 0.0
+    for water, labels in pairs:
+        true, found = _edge(labels == 1), _edge(water)
+        distances = cv2.distanceTransform((~found).view(np.uint8), cv2.DIST_L2, 5)
+        total += float(np.minimum(distances[true], len(labels)).sum())
+        count += int(true.sum())
+    return _share(total, count)
+
+
+def _edge(region: Mask) -> Mask:
+    return region & ~cv2.erode(region.view(np.uint8), np.ones((3, 3), np.uint8)).view(bool)
 
 
 def object_recall(pairs: Pairs) -> float:

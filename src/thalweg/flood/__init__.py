@@ -1,0 +1,1 @@
+"""Flood maps from an orthomosaic. Needs the extra `flood`."""

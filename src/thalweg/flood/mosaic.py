@@ -1,0 +1,61 @@
+"""An orthomosaic of any bit depth, read as the 8-bit RGB that a model takes."""
+
+from pathlib import Path
+
+import numpy as np
+from rasterio.enums import ColorInterp
+
+from thalweg.arrays import Image, Mask
+from thalweg.errors import ThalwegError
+from thalweg.flood.rasters import Tile, open_raster, window_of
+
+_THUMBNAIL_PX = 1024
+_COLOURS = (ColorInterp.red, ColorInterp.green, ColorInterp.blue)
+
+
+class Mosaic:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        with open_raster(path) as raster:
+            kinds = list(raster.colorinterp)
+            bands = [n for n, kind in enumerate(kinds, start=1) if kind != ColorInterp.alpha]
+            if len(bands) < 3:
+                raise ThalwegError(
+                    f"{path}: has {len(bands)} band; a mosaic needs red, green and blue"
+                )
+            is_named = all(colour in kinds for colour in _COLOURS)
+            self._bands = [kinds.index(c) + 1 for c in _COLOURS] if is_named else bands[:3]
+            self.infrared_band = next((band for band in bands if band not in self._bands), None)
+            self.shape: tuple[int, int] = raster.shape
+            self._step = max(-(-max(self.shape) // _THUMBNAIL_PX), 1)
+            small = tuple(-(-side // self._step) for side in self.shape)
+            self._seen = raster.dataset_mask(out_shape=small) > 0
+            if not self._seen.any():
+                raise ThalwegError(f"{path}: every pixel is marked as missing")
+            self._gains = np.ones(raster.count + 1, np.float32)
+            if raster.dtypes[0] != "uint8":
+                # Sixteen-bit files often use only ten or twelve. One gain keeps the colours true.
+                values = raster.read(out_shape=small)[:, self._seen]
+                peaks = np.maximum(np.percentile(values, 99.8, axis=1), 1e-6)
+                self._gains[1:] = 255 / peaks
+                self._gains[self._bands] = self._gains[self._bands].min()
+
+    def shows_anything(self, tile: Tile) -> bool:
+        """Judged on a thumbnail, with a pixel of it to spare."""
+        rows, columns = (
+            slice(max(part.start // self._step - 1, 0), part.stop // self._step + 2)
+            for part in tile
+        )
+        return bool(self._seen[rows, columns].any())
+
+    def read(self, tile: Tile, false_colour: bool = False) -> tuple[Image, Mask]:
+        """The picture, and where there is any. False colour is near infrared, blue and red."""
+        red, _, blue = bands = self._bands
+        if false_colour and self.infrared_band:
+            bands = [self.infrared_band, blue, red]
+        with open_raster(self.path) as raster:
+            values = raster.read(bands, window=window_of(tile))
+            seen = raster.dataset_mask(window=window_of(tile)) > 0
+        if values.dtype != np.uint8:
+            values = np.clip(np.nan_to_num(values * self._gains[bands, None, None]), 0, 255)
+        return np.ascontiguousarray(values.transpose(1, 2, 0), np.uint8), seen

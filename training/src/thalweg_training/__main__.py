@@ -1,0 +1,5 @@
+"""For torchrun, which takes a module."""
+
+from thalweg_training.cli import main
+
+main()

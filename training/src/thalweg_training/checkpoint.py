@@ -1,0 +1,40 @@
+"""A run's folder: the state to resume from, and the best weights so far."""
+
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from thalweg.errors import ThalwegError
+from thalweg.files import replacing
+from thalweg_training.networks.base import SegmentingNetwork
+from thalweg_training.networks.catalogue import build
+from thalweg_training.recipe import Recipe
+
+LATEST, BEST = "checkpoint.pt", "best.pt"
+
+
+def save(path: Path, network: SegmentingNetwork, **more: object) -> None:
+    parts = {name: part.state_dict() for name, part in network.named_children()}
+    with replacing(path) as partial:
+        torch.save({"recipe": network.recipe.model_dump_json(), **parts, **more}, partial)
+
+
+def read(path: Path) -> dict[str, Any]:
+    return torch.load(path, map_location="cpu")
+
+
+def load_weights(network: SegmentingNetwork, state: dict[str, Any]) -> None:
+    for name, part in network.named_children():
+        part.load_state_dict(state[name])
+
+
+def load_trained(run: Path) -> SegmentingNetwork:
+    """The best epoch's network where the recipe stops early, and otherwise the latest."""
+    path = run / BEST if (run / BEST).is_file() else run / LATEST
+    if not path.is_file():
+        raise ThalwegError(f"{run}: holds no {LATEST}; thalweg-train fit writes one")
+    state = read(path)
+    network = build(Recipe.model_validate_json(state["recipe"]), pretrained=False)
+    load_weights(network, state)
+    return network.eval()

@@ -1,0 +1,1 @@
+"""Labelled image sets, read as they are downloaded."""

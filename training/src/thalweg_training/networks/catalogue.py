@@ -1,0 +1,30 @@
+"""The networks by name. Each is imported only when asked for, as some libraries load slowly."""
+
+from importlib import import_module
+
+from thalweg_training.networks.base import SegmentingNetwork
+from thalweg_training.recipe import NetworkName, Recipe
+
+_HOMES: dict[NetworkName, str] = {
+    "thalweg": "guided.Guided",
+    "wasr": "wasr.WaSR",
+    "wodis": "wodis.Wodis",
+    "ewasr": "ewasr.EWaSR",
+    "unet": "library.LibraryNetwork",
+    "unet++": "library.LibraryNetwork",
+    "deeplabv3+": "library.LibraryNetwork",
+    "segformer": "library.LibraryNetwork",
+    "mask2former": "mask2former.Mask2Former",
+    "setr": "setr.Setr",
+    "yolo11": "yolo.Yolo",
+}
+
+
+def build(recipe: Recipe, pretrained: bool) -> SegmentingNetwork:
+    """With `pretrained`, the encoder's published weights are downloaded."""
+    module, name = _HOMES[recipe.network.name].split(".")
+    kind = getattr(import_module(f"thalweg_training.networks.{module}"), name)
+    settings = recipe.network.model_copy(update={"pretrained": pretrained})
+    network: SegmentingNetwork = kind(recipe.model_copy(update={"network": settings}))
+    network.recipe = recipe
+    return network

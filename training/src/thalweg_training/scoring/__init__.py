@@ -1,0 +1,1 @@
+"""Scores models, through the same code that runs them on board."""
