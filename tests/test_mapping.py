@@ -114,9 +114,9 @@ def test_nothing_is_free_when_blind_lost_or_sent_back_in_time(blind, view, time_
 
 
 def test_the_window_follows_the_boat_and_the_world_stays_put():
-    grid = settled().update(certain(water_until(0)), view_of(east=-7, north=9, yaw=180), 100.3)
-    assert grid.origin_m == pytest.approx((-27, -11))
-    assert (cell(grid, 3.1), cell(grid, 4.1)) == (FREE, OCCUPIED)
+    grid = settled().update(certain(water_until(0)), view_of(east=-0.6, north=0.4, yaw=180), 100.3)
+    assert grid.origin_m == pytest.approx((-20.6, -19.6), abs=0.21)
+    assert (cell(grid, 2.5), cell(grid, 4.1)) == (FREE, OCCUPIED)
 
 
 def test_the_survey_keeps_a_long_trip_in_sheets():
@@ -135,7 +135,8 @@ def test_the_survey_keeps_a_long_trip_in_sheets():
 
 def test_what_drifts_in_is_not_left_free_on_the_survey():
     mapper = settled(survey := SurveyMap(0.2))
-    mapper.update(certain(water_until(2.1)), view_of(), 100.3)
+    for time_s in (100.3, 100.4):
+        mapper.update(certain(water_until(2.1)), view_of(), time_s)
     (sheet,) = survey.sheets(4096)
     assert (cell(sheet, 2.1), cell(sheet, 2.5)) == (OCCUPIED, UNKNOWN)
 

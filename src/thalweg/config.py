@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from datetime import datetime
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field, PositiveInt, ValidationInfo, field_validator, model_validator
 
@@ -13,6 +13,8 @@ from thalweg.errors import ThalwegError
 from thalweg.settings_file import Settings, load_settings, validate
 
 MOST_GRID_CELLS = 2000
+
+Share = Annotated[float, Field(ge=0, le=1)]
 
 
 def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
@@ -31,6 +33,7 @@ class CameraConfig(Settings):
     forward_m: float = Field(default=0, ge=-100, le=100)
     left_m: float = Field(default=0, ge=-100, le=100)
     on_gimbal: bool = False
+    hull: tuple[tuple[Share, Share], ...] | None = Field(default=None, min_length=3)
 
     @field_validator("calibration")
     @classmethod
@@ -62,6 +65,8 @@ class PoseConfig(Settings):
     course_error_deg: float = Field(default=15, ge=0, le=90)
     tilt_error_deg: float = Field(default=0.5, ge=0, le=20)
     unmeasured_tilt_deg: float = Field(default=1.0, ge=0, le=20)
+    timing_error_s: float = Field(default=0.03, ge=0, le=0.15)
+    drift_mps: float = Field(default=0.1, ge=0)
 
 
 class LiveConfig(Settings):
@@ -82,6 +87,7 @@ class GridConfig(Settings):
     sightings_to_free: int = Field(default=3, ge=1, le=100)
     free_for_s: float = Field(default=2, gt=0)
     occupied_for_s: float = Field(default=10, gt=0)
+    debris_mps: float = Field(default=0.5, ge=0)
 
     @property
     def cells(self) -> int:

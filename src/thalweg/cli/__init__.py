@@ -2,7 +2,7 @@
 
 
 def main() -> None:
-    from thalweg.cli import bench, demo, doctor, engine, replay, segment, telemetry
+    from thalweg.cli import bench, calibrate, demo, doctor, engine, replay, segment, telemetry
     from thalweg.cli.running import new_app, run_app
 
     app = new_app("A safe occupancy grid and an oil-spill log, from one camera and a GPS.")
@@ -11,6 +11,7 @@ def main() -> None:
         replay.replay,
         segment.segment,
         telemetry.telemetry,
+        calibrate.calibrate,
         doctor.doctor,
         bench.bench,
     ):

@@ -31,6 +31,22 @@ class Tilt:
 
 
 @dataclass(frozen=True)
+class Slip:
+    """How much the pose changes within the error of the image's time, either way."""
+
+    roll_rad: float = 0.0
+    pitch_rad: float = 0.0
+    yaw_rad: float = 0.0
+    position_m: float = 0.0
+
+    def times(self, factor: float) -> "Slip":
+        return Slip(*(factor * change for change in vars(self).values()))
+
+
+NO_SLIP = Slip()
+
+
+@dataclass(frozen=True)
 class Pose:
     fix: Fix | None = None
     position_m: tuple[float, float] | None = None  # east and north in the map's frame
@@ -39,6 +55,8 @@ class Pose:
     camera_tilt: Tilt | None = None  # measured at the camera, so it replaces the mount's angles
     height_m: float | None = None  # above the take-off point
     has_lapsed: bool = False  # a tilt or height sensor is silent, so no default may stand in
+    has_jumped: bool = False  # the fixes around this time cannot all be true
+    slip: Slip = NO_SLIP
 
     @property
     def is_placed(self) -> bool:

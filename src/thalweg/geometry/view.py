@@ -1,11 +1,13 @@
 """A camera placed over the water plane."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from thalweg.arrays import Floats
+from thalweg.arrays import Floats, Mask
 from thalweg.geometry.lens import Lens
+from thalweg.geometry.pose import NO_SLIP, Slip
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +21,16 @@ class View:
     height_m: float
     tilt_error_rad: float = 0.0
     height_error_m: float = 0.0
+    heading_error_rad: float = 0.0
+    drift_mps: float = 0.0
+    slip: Slip = NO_SLIP
+    slip_yaw_rad: float = 0.0  # the way that the slip's roll axis points
+    hull: Mask | None = None  # 1 where the vehicle hides the view
+
+    @property
+    def is_finite(self) -> bool:
+        total = self.east_m + self.north_m + self.height_m + self.tilt_error_rad
+        return math.isfinite(total + self.world_from_camera.sum())
 
     def moved(self, east_m: float, north_m: float) -> "View":
         return replace(self, east_m=self.east_m + east_m, north_m=self.north_m + north_m)

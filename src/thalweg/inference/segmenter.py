@@ -1,7 +1,7 @@
 """Turns a model's raw answer into the decision that the rest of Thalweg acts on."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import cv2
@@ -33,6 +33,7 @@ class Segmentation:
     classes: Mask  # water and flood: 1 for water, else 0; spill: LADOS's numbers
     confidence: Mask  # in the class given, of 255; under 128 where a threshold overruled the model
     blind: str | None = None
+    glance: Mask | None = None  # a few of the image's pixels, to tell it from the next
 
     @property
     def size(self) -> tuple[int, int]:
@@ -54,11 +55,12 @@ class Segmenter:
         if blind := why_blind(image, may_be_plain=self.model.card.task != "water"):
             nothing = np.zeros(image.shape[:2], np.uint8)
             return Segmentation(nothing, nothing, blind)
+        glance = image[2::4, 2::4, 1].copy()
         if self.model.card.horizon and view is not None:
             image = np.dstack([image, view.descent_of(view.lens.rays) > 0])
         elif self.model.card.horizon:
             image = with_level_horizon(image)
-        return self._decision.apply(*self.runtime.run(image))
+        return replace(self._decision.apply(*self.runtime.run(image)), glance=glance)
 
     def close(self) -> None:
         self.runtime.close()

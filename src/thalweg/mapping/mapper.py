@@ -1,11 +1,15 @@
 """From water masks and views to the live grid."""
 
+import math
+
 import numpy as np
 
+from thalweg.arrays import Mask
 from thalweg.config import GridConfig
 from thalweg.geometry.view import View
 from thalweg.inference.segmenter import Segmentation
 from thalweg.mapping.bow import bow_strip
+from thalweg.mapping.continuity import Continuity
 from thalweg.mapping.grid import FREE, OCCUPIED, Grid, overlap
 from thalweg.mapping.rolling import RollingGrid
 from thalweg.mapping.sighting import Sighting, sight
@@ -17,35 +21,52 @@ _BOW_MEMORY_S = 60.0
 class Mapper:
     def __init__(self, settings: GridConfig, survey: SurveyMap | None = None) -> None:
         self._settings, self._survey = settings, survey
+        self._continuity = Continuity()
         self.rolling = RollingGrid(settings)
         self.sighting: Sighting | None = None  # of the latest frame, if it showed anything
+        self.fault: str | None = None  # why the latest frame's time or place was not believed
 
     def update(self, water: Segmentation, view: View | None, time_s: float) -> Grid:
         """`view` is in the map's frame, and None when the camera cannot be placed there."""
-        self.sighting = None
+        self.sighting, self.fault, strayed_m = None, None, 0.0
+        if view is not None and not (view.is_finite and math.isfinite(time_s)):
+            view, self.fault = None, "the pose is not a number"
         if view is not None:
+            strayed_m, self.fault = self._continuity.step(
+                complex(view.east_m, view.north_m), time_s
+            )
+            if self.fault and self._settings.sightings_to_free == 1:
+                # Photos lie far apart, and often share a time.
+                self.fault = None
+                self.rolling.forget()
             self.rolling.centre_on(view.east_m, view.north_m)
-        if view is None or water.blind:
+            if self.fault:
+                self.rolling.forget()
+        if view is None or water.blind or self.fault:
             self.rolling.withdraw_free()
             return self.rolling.snapshot(time_s)
         sighting = self.sighting = sight(water, view, self._settings)
-        self.rolling.add(sighting, time_s)
+        self.rolling.add(sighting, view, time_s, strayed_m)
         grid = self.rolling.snapshot(time_s)
         if self._survey is not None:
-            self._survey.record(grid, sighting)
+            self._survey.record(grid, sighting, self.rolling.marked_since(time_s - 1e-3))
         self._vouch_for_bow(grid, view, sighting, time_s)
         return grid
 
     def _vouch_for_bow(self, grid: Grid, view: View, sighting: Sighting, time_s: float) -> None:
         """So that a boat can start. Whatever was seen to slip under the bow forbids it."""
-        strip = bow_strip(grid, view, self._settings.beam_m)
-        if strip is None or self.rolling.marked_since(strip, time_s - _BOW_MEMORY_S):
+        corner = (grid.row, grid.column)
+        own, seen = overlap(corner, grid.cells.shape, sighting.corner, sighting.clear.shape)
+
+        def on_grid(layer: Mask) -> Mask:
+            placed = np.zeros(grid.cells.shape, bool)
+            placed[own] = layer[seen]
+            return placed
+
+        blocked = on_grid(sighting.blocked)
+        strip = bow_strip(grid, blocked | on_grid(sighting.clear), view, self._settings.beam_m)
+        if strip is None or self.rolling.marked_since(time_s - _BOW_MEMORY_S)[strip].any():
             return
-        blocked = np.zeros(grid.cells.shape, bool)
-        own, seen = overlap(
-            (grid.row, grid.column), blocked.shape, sighting.corner, sighting.blocked.shape
-        )
-        blocked[own] = sighting.blocked[seen]
         if not blocked[strip].any() and not (grid.cells[strip] == OCCUPIED).any():
             grid.cells[strip] = FREE
 

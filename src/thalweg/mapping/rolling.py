@@ -1,16 +1,27 @@
-"""The live grid: a window around the boat whose evidence ages."""
+"""The live grid: a window around the boat whose evidence ages.
+
+A cell that is out of sight stays free only while nothing could have reached it. When it is seen,
+it is given some slack: its distance from the nearest cell that was not clear. Drifting debris, the
+drift of the position and the heading's error then use that slack up.
+"""
 
 import math
 
+import cv2
 import numpy as np
 
-from thalweg.arrays import Floats
+from thalweg.arrays import Floats, Mask
 from thalweg.config import GridConfig
+from thalweg.geometry.view import View
 from thalweg.mapping.grid import FREE, OCCUPIED, UNKNOWN, Grid, overlap
 from thalweg.mapping.sighting import Sighting
 
-# Consecutive clear sightings, and the times at which the last clear one and the last contact lapse.
-_BLANK = (np.int8(0), -np.inf, -np.inf)
+# What was seen only once may be a glint.
+_GLIMPSE_S = 0.5
+# A far obstacle's mark jumps about with the tilt's error.
+_NEARBY = np.ones((7, 7), np.uint8)
+# Consecutive clear sightings; slack; when the last clear sighting, glimpse and obstacle lapse.
+_BLANK = (np.int8(0), np.float32(0), -np.inf, -np.inf, -np.inf)
 
 
 class RollingGrid:
@@ -18,10 +29,15 @@ class RollingGrid:
         self._settings = settings
         self._corner = (-settings.cells // 2, -settings.cells // 2)
         self._shape = (settings.cells, settings.cells)
+        offsets_m = (
+            np.arange(settings.cells, dtype=np.float32) + self._corner[0]
+        ) * settings.cell_m
+        self._range_m = np.hypot(offsets_m[:, None], offsets_m)
         self.forget()
 
     def forget(self) -> None:
         self._layers = self._blank_layers()
+        self._vouched_for = np.zeros(self._shape, bool)
         self._latest_s = -math.inf
 
     def centre_on(self, east_m: float, north_m: float) -> None:
@@ -36,35 +52,56 @@ class RollingGrid:
                 layer[new] = earlier[old]
             self._layers, self._corner = layers, (row, column)
 
-    def add(self, sighting: Sighting, time_s: float) -> None:
+    def add(self, sighting: Sighting, view: View, time_s: float, strayed_m: float) -> None:
         """One sighting takes a cell out of free; winning it back takes several in a row."""
-        if time_s < self._latest_s:
-            self.forget()
+        settings, elapsed_s = self._settings, min(time_s - self._latest_s, 1e3)
         self._latest_s = time_s
+        self._layers[1] -= (settings.debris_mps + view.drift_mps) * elapsed_s + strayed_m
         own, seen = overlap(self._corner, self._shape, sighting.corner, sighting.clear.shape)
-        streak, free_until_s, occupied_until_s = (layer[own] for layer in self._layers)
+        streak, slack_m, free_until_s, glimpsed_until_s, occupied_until_s = (
+            layer[own] for layer in self._layers
+        )
         clear, contact = sighting.clear[seen], sighting.contact[seen]
-        enough = self._settings.sightings_to_free
         streak[sighting.blocked[seen] | contact | (free_until_s < time_s)] = 0
-        streak += clear & (streak < enough)
-        free_until_s[clear] = time_s + self._settings.free_for_s
-        occupied_until_s[(streak >= enough) | sighting.hidden[seen]] = -np.inf
-        occupied_until_s[contact] = time_s + self._settings.occupied_for_s
+        streak += clear & (streak < settings.sightings_to_free)
+        free_until_s[clear] = time_s + settings.free_for_s
+
+        swing_m = self._range_m * np.float32(view.heading_error_rad) + np.float32(
+            view.slip.position_m
+        )
+        room_m = (_distance_to_doubt(clear) - 1) * settings.cell_m
+        np.maximum(slack_m, room_m - swing_m[own], out=slack_m, where=clear)
+        self._vouched_for = self._layers[1] > swing_m
+        self._vouched_for[own] |= clear
+
+        is_gone = (streak >= settings.sightings_to_free) | sighting.hidden[seen]
+        was_marked = np.maximum(glimpsed_until_s, occupied_until_s) >= time_s - elapsed_s
+        is_lasting = contact & (cv2.dilate(was_marked.view(np.uint8), _NEARBY) > 0)
+        glimpsed_until_s[is_gone] = occupied_until_s[is_gone] = -np.inf
+        glimpsed_until_s[contact] = time_s + min(_GLIMPSE_S, settings.occupied_for_s)
+        marks = contact if settings.sightings_to_free == 1 else is_lasting
+        occupied_until_s[marks] = time_s + settings.occupied_for_s
 
     def withdraw_free(self) -> None:
         """For when the camera or the pose cannot be trusted. Known obstacles stay."""
         self._layers[0][:] = 0
 
     def snapshot(self, time_s: float) -> Grid:
-        streak, free_until_s, occupied_until_s = self._layers
+        streak, _, free_until_s, glimpsed_until_s, occupied_until_s = self._layers
         cells = np.full(self._shape, UNKNOWN, np.int8)
-        cells[(streak >= self._settings.sightings_to_free) & (free_until_s >= time_s)] = FREE
-        cells[occupied_until_s >= time_s] = OCCUPIED
+        is_earned = (streak >= self._settings.sightings_to_free) & (free_until_s >= time_s)
+        cells[is_earned & self._vouched_for] = FREE
+        cells[(occupied_until_s >= time_s) | (glimpsed_until_s >= time_s)] = OCCUPIED
         return Grid(cells, *self._corner, self._settings.cell_m)
 
-    def marked_since(self, cells: tuple[Floats, Floats], time_s: float) -> bool:
-        """Whether any of these cells held an obstacle after that time, and was not cleared."""
-        return bool((self._layers[2][cells] - self._settings.occupied_for_s >= time_s).any())
+    def marked_since(self, time_s: float) -> Mask:
+        """The cells that held an obstacle, not a mere glint, after that time, and still may."""
+        return self._layers[4] >= time_s + self._settings.occupied_for_s
 
     def _blank_layers(self) -> list[Floats]:
         return [np.full(self._shape, blank) for blank in _BLANK]
+
+
+def _distance_to_doubt(clear: Mask) -> Floats:
+    """In cells."""
+    return cv2.distanceTransform(np.pad(clear, 1).view(np.uint8), cv2.DIST_L2, 5)[1:-1, 1:-1]

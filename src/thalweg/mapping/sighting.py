@@ -5,7 +5,7 @@ two samples: a cell is clear only if every pixel that it might cover is water.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -49,10 +49,12 @@ def sight(water: Segmentation, view: View, settings: GridConfig) -> Sighting:
     range_m = np.hypot(
         (east_m - view.east_m).astype(np.float32), (north_m - view.north_m).astype(np.float32)
     )
-    # A wrong tilt moves a point in the image just as lifting or sinking it would.
-    lift_m = (range_m + view.height_m) * math.tan(view.tilt_error_rad)
-    across, down = view.pixels_of(east_m, north_m, np.stack([lift_m, -lift_m]))
+    lift_m, aside_px = _margins(view, east_m, north_m, range_m)
+    signs = np.array([1, -1], np.float32)[:, None, None]
+    across, down = view.pixels_of(east_m, north_m, signs * lift_m)
     (left, right), (top, bottom) = _bounds(across), _bounds(down)
+    aside_px = _bounds(aside_px[None])[1]
+    left, right = left - aside_px, right + aside_px
     height, width = water.classes.shape
     cell_range_m = _bounds(range_m[None])[1]
     near = cell_range_m <= farthest_m
@@ -61,10 +63,17 @@ def sight(water: Segmentation, view: View, settings: GridConfig) -> Sighting:
 
     x0, x1 = _pixel_span(left[touching], right[touching], width)
     y0, y1 = _pixel_span(top[touching], bottom[touching], height)
-    sums = cv2.integral(water.classes)
-    wet = sums[y1, x1] - sums[y0, x1] - sums[y1, x0] + sums[y0, x0]
+
+    def count(pixels: Mask) -> Floats:
+        sums = cv2.integral(pixels)
+        return sums[y1, x1] - sums[y0, x1] - sums[y1, x0] + sums[y0, x0]
+
+    if view.hull is not None:
+        # The hull is like the frame's edge: it neither blocks a cell nor clears it.
+        whole[touching] &= count(view.hull) == 0
+        water = replace(water, classes=water.classes | view.hull)
     blocked = np.zeros_like(touching)
-    blocked[touching] = wet < (x1 - x0) * (y1 - y0)
+    blocked[touching] = count(water.classes) < (x1 - x0) * (y1 - y0)
 
     contact = np.zeros_like(touching)
     points = _contact_points(water, view, farthest_m)
@@ -75,9 +84,24 @@ def sight(water: Segmentation, view: View, settings: GridConfig) -> Sighting:
     reach = np.ones((2 * round(_BODY_M / cell_m) + 1,) * 2, np.uint8)
     body = cv2.dilate(contact.view(np.uint8), reach).view(bool)
     # An obstacle whose waterline has passed under the frame's edge shows no contact.
-    at_the_bow = cell_range_m < 2 * cell_range_m.min(where=touching, initial=np.inf) + _BODY_M
+    at_the_bow = (
+        cell_range_m < 2 * cell_range_m.min(where=touching & whole, initial=np.inf) + _BODY_M
+    )
     hidden = blocked & ~body & ~at_the_bow
     return Sighting((int(rows[0]), int(columns[0])), clear, blocked, contact, hidden)
+
+
+def _margins(view: View, east_m: Floats, north_m: Floats, range_m: Floats) -> tuple[Floats, Floats]:
+    """How far the pose's errors could move each point: up or down in metres, aside in pixels."""
+    slip, cos, sin = view.slip, math.cos(view.slip_yaw_rad), math.sin(view.slip_yaw_rad)
+    # A wrong tilt moves a point in the image just as lifting or sinking it would.
+    lift_m = (range_m + view.height_m) * math.tan(view.tilt_error_rad)
+    eastward = -slip.pitch_rad * cos - slip.roll_rad * sin
+    northward = slip.roll_rad * cos - slip.pitch_rad * sin
+    rise_m = (eastward * (east_m - view.east_m)).astype(np.float32)
+    lift_m += np.abs(rise_m + (northward * (north_m - view.north_m)).astype(np.float32))
+    shift_rad = slip.position_m / np.maximum(range_m, view.height_m)
+    return lift_m + shift_rad * view.height_m, (shift_rad + abs(slip.yaw_rad)) * view.lens.fx
 
 
 def _cells_in_view(view: View, farthest_m: float, cell_m: float) -> tuple[Floats, Floats]:
@@ -116,6 +140,9 @@ def _contact_points(water: Segmentation, view: View, farthest_m: float) -> Float
         a[upright] for a in (water.classes, water.confidence, view.lens.rays)
     )
     rows, columns = np.divmod(np.flatnonzero(classes[1:] > classes[:-1]), classes.shape[1])
+    if view.hull is not None:
+        afloat = view.hull[upright][rows + 1, columns] == 0
+        rows, columns = rows[afloat], columns[afloat]
     above = (np.maximum(rows - np.arange(_HEDGE_PX)[:, None], 0), columns)
     sure = ((classes[above] == 0) & (confidence[above] >= _SURE)).any(axis=0)
     rows, columns = rows[sure], columns[sure]

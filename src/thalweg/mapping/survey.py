@@ -21,14 +21,14 @@ class SurveyMap:
         # Tiles left behind are compressed, so that memory stays level on a long trip.
         self._packed: dict[tuple[int, int], bytes] = {}
 
-    def record(self, live: Grid, sighting: Sighting) -> None:
-        """Copies from the live grid what this sighting bears on."""
+    def record(self, live: Grid, sighting: Sighting, lasting: Mask) -> None:
+        """Copies what this sighting bears on. Of its obstacles, only the `lasting` ones."""
         own, seen = overlap(
             (live.row, live.column), live.cells.shape, sighting.corner, sighting.clear.shape
         )
         cells = live.cells[own]
         corner = (live.row + own[0].start, live.column + own[1].start)
-        fresh = (sighting.clear[seen] & (cells == FREE)) | sighting.contact[seen]
+        fresh = (sighting.clear[seen] & (cells == FREE)) | lasting[own]
         blocked, hidden = sighting.blocked[seen], sighting.hidden[seen]
         for key in _keys(corner, cells.shape):
             part, place = overlap(

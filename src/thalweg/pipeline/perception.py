@@ -1,17 +1,18 @@
 """Runs both models over a recording: water on every frame, spills at their own rate."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 from thalweg.config import Config
 from thalweg.errors import UnreadableImageError
 from thalweg.geometry.view import View
+from thalweg.inference.freezing import FreezeWatch
 from thalweg.inference.runtimes import open_configured
 from thalweg.inference.segmenter import Segmentation
 from thalweg.pipeline.parallel import ordered_map, split_cores
 from thalweg.pipeline.rig import Rig
-from thalweg.sources.locator import Locator
+from thalweg.sources.locator import attitude_at
 from thalweg.sources.recording import Frame, Recording
 
 
@@ -35,17 +36,18 @@ class Perceived:
     share_done: float
     water: Segmentation | None
     spill: Segmentation | None
+    is_repeat: bool = False  # of the frame before, so it says nothing new
 
 
 class Perception:
     def __init__(self, config: Config) -> None:
         self._rate_hz = config.spills.rate_hz
-        self._rig, self._locator = Rig(config), Locator(config)
+        self._rig = Rig(config)
         self._workers, threads = split_cores()
         self.segmenters = {task: open_configured(config, task, threads) for task in config.tasks}
 
     def over(self, recording: Recording) -> Iterator[Perceived]:
-        pace = Pace(self._rate_hz)
+        pace, freezing = Pace(self._rate_hz), FreezeWatch()
 
         def perceive(
             job: tuple[Frame, float, bool, View | None],
@@ -72,19 +74,20 @@ class Perception:
             for frame, share in recording.frames()
         )
         for result in ordered_map(perceive, jobs, self._workers):
-            if isinstance(result, Perceived):
-                yield result
-            else:
+            if not isinstance(result, Perceived):
                 recording.damage.append(str(result))
+            elif result.water and recording.is_continuous:
+                water = freezing.judged(result.water, result.frame.time_s)
+                yield replace(result, water=water or result.water, is_repeat=water is None)
+            else:
+                yield result
 
     def _view(self, frame: Frame) -> View | None:
         """For a water model that asks for the horizon."""
         water = self.segmenters.get("water")
         if water is None or not water.model.card.horizon:
             return None
-        return self._rig.view(
-            frame, self._locator.pose_at(frame.telemetry, frame.time_s), water.size
-        )
+        return self._rig.view(frame, attitude_at(frame.telemetry, frame.time_s), water.size)
 
     def close(self) -> None:
         for segmenter in self.segmenters.values():

@@ -81,6 +81,7 @@ def _write_maps(out: Path, trip: Trip, summary: Summary, chart: Chart) -> None:
 def _caveats(trip: Trip, summary: Summary) -> list[str]:
     frames = summary.frames
     caveats = [f"Blind in {n} of {frames} frames: {why}." for why, n in trip.blind.items()]
+    caveats += [f"Check the set-up: {what}." for what in trip.watch.disagreements()]
     if summary.frames_with_fix == 0:
         caveats.append("No GPS fix, so spills are logged without a position; --track adds one.")
     elif summary.frames_with_fix < frames:

@@ -3,7 +3,10 @@
 import math
 from functools import lru_cache
 
-from thalweg.arrays import Floats
+import cv2
+import numpy as np
+
+from thalweg.arrays import Floats, Mask
 from thalweg.config import Config
 from thalweg.errors import ThalwegError
 from thalweg.geometry.calibration import load_lens
@@ -102,6 +105,11 @@ class Rig:
             height[0] + rise_m,
             math.radians(tilt_error_deg),
             height[1],
+            pose.heading.error_rad if pose.heading else 0.0,
+            errors.drift_mps,
+            pose.slip,
+            yaw_rad + pan_rad * bool(pose.camera_tilt),
+            _hull_mask(camera.hull, size) if camera.hull else None,
         )
 
     def _height(self, pose: Pose) -> tuple[float, float] | None:
@@ -137,3 +145,9 @@ class Rig:
 def _resized(lens: Lens, size: Size) -> Lens:
     """One object for each size, so that its table of rays is made once."""
     return lens.resized(*size)
+
+
+@lru_cache(maxsize=8)
+def _hull_mask(outline: tuple[tuple[float, float], ...], size: Size) -> Mask:
+    corners = np.round(np.multiply(outline, size) - 0.5).astype(np.int32)
+    return cv2.fillPoly(np.zeros(size[::-1], np.uint8), [corners], (1,))

@@ -11,9 +11,11 @@ from thalweg.inference.segmenter import Segmentation
 from thalweg.mapping.grid import Grid
 from thalweg.mapping.mapper import Mapper, alone, single_frame_grid
 from thalweg.mapping.survey import SurveyMap
+from thalweg.pipeline.camera_watch import CameraWatch
 from thalweg.pipeline.perception import Perceived
 from thalweg.pipeline.rig import Rig
 from thalweg.pipeline.step import Step
+from thalweg.sources.course import CourseKeeper
 from thalweg.sources.locator import Locator
 from thalweg.sources.recording import Recording
 from thalweg.sources.telemetry import Telemetry
@@ -24,6 +26,7 @@ class Trip:
     def __init__(self, config: Config, rig: Rig, log: Path, track: Telemetry | None) -> None:
         self._config, self._rig, self._track = config, rig, track
         self.locator = Locator(config)
+        self.watch = CameraWatch(config, rig, self.locator)
         self.survey = SurveyMap(config.grid.cell_m)
         self.last_grid: Grid | None = None
         self.is_on_odometry = False
@@ -37,6 +40,7 @@ class Trip:
         self._stands_alone = not recording.is_continuous
         settings = alone(self._config.grid) if self._stands_alone else self._config.grid
         self._mapper = Mapper(settings, self.survey)
+        self.locator.course = CourseKeeper()
         self._recorder.break_sequence()
 
     def add(self, seen: Perceived) -> Step:
@@ -44,6 +48,8 @@ class Trip:
         telemetry = frame.telemetry
         if self._track is not None:
             telemetry = replace(telemetry, fixes=self._track.fixes)
+        if water and not self._stands_alone and not seen.is_repeat:
+            self.watch.observe(frame, water)
         on_earth = self.locator.pose_at(telemetry, frame.time_s)
         pose = self.locator.on_map(on_earth, telemetry, frame.time_s)
         self.is_on_odometry |= len(telemetry.odometry) > 0
@@ -52,9 +58,11 @@ class Trip:
             pose = replace(pose, heading=None)
         first = water or spill
         view = self._rig.view(frame, pose, first.size, water) if first else None
-        grid, spills = None, []
-        if water is not None:
-            grid = self.last_grid = self._grid(water, view, pose, frame.time_s)
+        spills = []
+        if water is not None and not seen.is_repeat:
+            self.last_grid = self._grid(
+                water, view and self.watch.widened(view), pose, frame.time_s
+            )
         if spill is not None:
             true_view = self._rig.view(frame, on_earth, spill.size)
             spills = self._recorder.observe(frame, spill, true_view, on_earth, self._stands_alone)
@@ -65,10 +73,20 @@ class Trip:
             frames_viewed=int(view is not None),
             frames_mapped=int(water is not None and view is not None and pose.is_placed),
         )
-        if first and first.blind:
-            self.blind[first.blind] += 1
+        jump = "the GPS position jumped" if pose.has_jumped and not pose.is_placed else None
+        if why := (first and first.blind) or jump or (pose.is_placed and self._mapper.fault):
+            self.blind[why] += 1
         sighting = self._mapper.sighting if pose.is_placed else None
-        return Step(seen, on_earth, pose, self._rig.known_lens(frame), view, grid, sighting, spills)
+        return Step(
+            seen,
+            on_earth,
+            pose,
+            self._rig.known_lens(frame),
+            view,
+            self.last_grid,
+            sighting,
+            spills,
+        )
 
     def close(self) -> None:
         self._recorder.close()

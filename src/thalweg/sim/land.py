@@ -63,7 +63,7 @@ def bank_colour(scene: Scene, east: Floats, north: Floats, up: Floats) -> Floats
 
 def obstacle_height_m(obstacle: Obstacle, east: Floats, north: Floats) -> Floats:
     inside = np.clip(-obstacle.distance_m(east, north) / obstacle.radius_m, 0, 1)
-    if obstacle.kind == "post":
+    if obstacle.is_sheer:
         return (inside > 0) * np.float32(obstacle.height_m)
     dome = obstacle.height_m * np.sqrt(inside * (2 - inside))
     return dome if obstacle.kind == "buoy" else dome * (1 + 0.12 * noise(east, north, 0.4, 1.0))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -11,7 +11,7 @@ from thalweg.arrays import Floats, Mask
 from thalweg.sim.noise import rgb
 
 BankKind = Literal["trees", "wall", "reeds", "sand"]
-ObstacleKind = Literal["log", "rock", "buoy", "post"]
+ObstacleKind = Literal["log", "rock", "buoy", "post", "pier"]
 BANK_KINDS: tuple[BankKind, ...] = ("trees", "wall", "reeds", "sand")
 OBSTACLE_KINDS: tuple[ObstacleKind, ...] = ("log", "rock", "buoy", "post")
 
@@ -28,6 +28,11 @@ class Obstacle:
     colour: tuple[float, float, float]
     length_m: float = 0.0
     yaw_rad: float = 0.0
+    drift_mps: tuple[float, float] = (0.0, 0.0)
+
+    @property
+    def is_sheer(self) -> bool:
+        return self.kind in ("post", "pier")
 
     def distance_m(self, east: Floats, north: Floats) -> Floats:
         """To the obstacle's edge; negative inside."""
@@ -80,6 +85,20 @@ class Scene:
     obstacles: tuple[Obstacle, ...] = ()
     slicks: tuple[Slick, ...] = ()
     look: Look = field(default_factory=Look)
+
+    def at(self, time_s: float) -> Scene:
+        """With the debris where it has drifted to."""
+        drifted = tuple(
+            replace(
+                each,
+                east_m=each.east_m + each.drift_mps[0] * time_s,
+                north_m=each.north_m + each.drift_mps[1] * time_s,
+            )
+            if any(each.drift_mps)
+            else each
+            for each in self.obstacles
+        )
+        return replace(self, obstacles=drifted)
 
     def centre_m(self, east: Floats) -> Floats:
         return self.bend_m * np.sin(east * (2 * np.pi / self.bend_length_m))

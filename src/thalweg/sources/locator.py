@@ -5,7 +5,9 @@ from dataclasses import replace
 
 from thalweg.config import Config
 from thalweg.geometry.geodesy import LocalFrame
-from thalweg.geometry.pose import Fix, Heading, Pose, Tilt
+from thalweg.geometry.pose import Fix, Heading, Pose, Slip, Tilt
+from thalweg.sources.course import CourseKeeper
+from thalweg.sources.jumps import has_jump
 from thalweg.sources.series import Series, Values
 from thalweg.sources.telemetry import Telemetry
 
@@ -26,27 +28,22 @@ class Locator:
         self._settings, self._faces_its_course = config.pose, config.faces_its_course
         self._heading_error_rad = math.radians(config.pose.heading_error_deg)
         self.datum: LocalFrame | None = None  # at the first fix used
+        self.course = CourseKeeper()
 
     def pose_at(self, telemetry: Telemetry, time_s: float) -> Pose:
         """On the Earth: metres east and north of `datum`, and a true heading."""
         fix = self._fix(telemetry.fixes, time_s)
         if fix and self.datum is None:
             self.datum = LocalFrame(fix.lat, fix.lon)
-        body, camera = (_angles(s, time_s) for s in (telemetry.body_tilt, telemetry.camera_tilt))
-        height = telemetry.height.at(time_s, _HEIGHT_GAP_S, _HEIGHT_GAP_S / 2)
-        sensors = (telemetry.body_tilt, telemetry.camera_tilt, telemetry.height)
-        has_lapsed = any(
-            len(series) and values is None
-            for series, values in zip(sensors, (body, camera, height), strict=True)
-        )
-        return Pose(
-            has_lapsed=has_lapsed,
+        pose = attitude_at(telemetry, time_s)
+        position_m = self._position_m(telemetry, time_s)
+        return replace(
+            pose,
             fix=fix,
-            position_m=self._position_m(telemetry, time_s),
-            heading=None if has_lapsed else self._heading(telemetry, time_s),
-            body_tilt=Tilt(*body) if body else None,
-            camera_tilt=Tilt(*camera) if camera else None,
-            height_m=height[0] if height else None,
+            position_m=position_m,
+            has_jumped=fix is None and self._has_jump(telemetry.fixes, time_s, time_s),
+            heading=None if pose.has_lapsed else self._heading(telemetry, time_s),
+            slip=self._slip(telemetry, time_s, position_m),
         )
 
     def on_map(self, pose: Pose, telemetry: Telemetry, time_s: float) -> Pose:
@@ -58,11 +55,39 @@ class Locator:
             return replace(pose, position_m=None, heading=None)
         x_m, y_m, yaw_rad = odometry
         heading = Heading(yaw_rad, self._heading_error_rad, "odometry")
-        return replace(pose, position_m=(x_m, y_m), heading=_panned(heading, telemetry, time_s))
+        east_m, north_m, turn_rad = self._change(telemetry.odometry, time_s)
+        return replace(
+            pose,
+            position_m=(x_m, y_m),
+            heading=_panned(heading, telemetry, time_s),
+            slip=replace(pose.slip, yaw_rad=turn_rad, position_m=math.hypot(east_m, north_m)),
+        )
+
+    def _slip(self, telemetry: Telemetry, time_s: float, position_m: Values | None) -> Slip:
+        roll_rad, pitch_rad = self._change(telemetry.camera_tilt or telemetry.body_tilt, time_s)
+        (turn_rad,) = self._change(telemetry.camera_yaw or telemetry.yaw, time_s)
+        before_m = position_m and self._position_m(
+            telemetry, time_s - self._settings.timing_error_s
+        )
+        moved_m = math.dist(before_m, position_m) if before_m and position_m else 0.0
+        return Slip(roll_rad, pitch_rad, turn_rad, moved_m)
+
+    def _change(self, series: Series, time_s: float) -> Values:
+        """Over the timing error, before or after, whichever is the more."""
+        now, error_s = _angles(series, time_s), self._settings.timing_error_s
+        changes = [(0.0,) * len(series.columns)]
+        for sign in (-1, 1) if now else ():
+            if now and (then := _angles(series, time_s + sign * error_s)):
+                pairs = zip(now, then, strict=True)
+                changes.append(tuple(sign * math.remainder(b - a, math.tau) for a, b in pairs))
+        return max(changes, key=lambda change: math.hypot(*change))
+
+    def _has_jump(self, fixes: Series, start_s: float, end_s: float) -> bool:
+        return has_jump(fixes, start_s, end_s, self._settings.fix_error_m)
 
     def _fix(self, fixes: Series, time_s: float) -> Fix | None:
         values = fixes.at(time_s, self._settings.max_gap_s, _POSITION_REACH_S)
-        if values is None:
+        if values is None or self._has_jump(fixes, time_s, time_s):
             return None
         lat, lon, stated_m = values
         near_s, far_s = sorted(fixes.spacing_s(time_s))
@@ -84,16 +109,37 @@ class Locator:
         return body and _panned(body, telemetry, time_s)
 
     def _course(self, telemetry: Telemetry, time_s: float) -> Heading | None:
+        yaw_rad = self.course.yaw_rad(self._course_rad(telemetry, time_s), time_s)
+        error_rad = math.radians(self._settings.course_error_deg)
+        return None if yaw_rad is None else Heading(yaw_rad, error_rad, "course")
+
+    def _course_rad(self, telemetry: Telemetry, time_s: float) -> float | None:
         moments = (time_s - _COURSE_HALF_WINDOW_S, time_s, time_s + _COURSE_HALF_WINDOW_S)
         path = [(t, at) for t in moments if (at := self._position_m(telemetry, t)) is not None]
-        if len(path) < 2:
+        if len(path) < 2 or self._has_jump(telemetry.fixes, path[0][0], path[-1][0]):
             return None
         (start_s, start), (end_s, end) = path[0], path[-1]
         east_m, north_m = end[0] - start[0], end[1] - start[1]
         if math.hypot(east_m, north_m) < _SLOWEST_COURSE_MPS * (end_s - start_s):
             return None
-        error_rad = math.radians(self._settings.course_error_deg)
-        return Heading(math.atan2(north_m, east_m), error_rad, "course")
+        return math.atan2(north_m, east_m)
+
+
+def attitude_at(telemetry: Telemetry, time_s: float) -> Pose:
+    """Tilt and height alone."""
+    body, camera = (_angles(s, time_s) for s in (telemetry.body_tilt, telemetry.camera_tilt))
+    height = telemetry.height.at(time_s, _HEIGHT_GAP_S, _HEIGHT_GAP_S / 2)
+    sensors = zip(
+        (telemetry.body_tilt, telemetry.camera_tilt, telemetry.height),
+        (body, camera, height),
+        strict=True,
+    )
+    return Pose(
+        has_lapsed=any(len(series) and values is None for series, values in sensors),
+        body_tilt=Tilt(*body) if body else None,
+        camera_tilt=Tilt(*camera) if camera else None,
+        height_m=height[0] if height else None,
+    )
 
 
 def _angles(series: Series, time_s: float) -> Values | None:

@@ -10,4 +10,4 @@ uint8[] classes               # water: 1 for water, else 0; spill: LADOS's numbe
 uint8[] confidence            # in the class given, of 255
 string blind                  # why the image cannot be trusted; empty if it can
 
-uint8[] jpeg                  # the image, as evidence, when it shows oil
+uint8[] jpeg                  # the image: as evidence when it shows oil; for water, a few a second

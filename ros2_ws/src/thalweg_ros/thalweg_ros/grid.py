@@ -12,18 +12,22 @@ from thalweg.mapping.grid import Grid
 from thalweg.mapping.mapper import Mapper
 from thalweg.mapping.scan import free_ranges_m
 from thalweg.pipeline import outgoing
+from thalweg.pipeline.camera_watch import CameraWatch
 from thalweg_ros.messages import segmentation_of
 from thalweg_ros.node import NEWEST, Outlet, latched
 from thalweg_ros.placed import PlacedNode
 
 _CHECK_S = 0.04
 _REPEAT_S = 0.5
+_BREAK_SHOWN_S = 5.0
 
 
 class GridNode(PlacedNode):
     def __init__(self, name: str) -> None:
         super().__init__(name)
         self._mapper = Mapper(self.config.grid)
+        self._watch = CameraWatch(self.config, self.rig, self.locator)
+        self._break, self._break_s = "", -math.inf
         self._grid = Outlet(self, OccupancyGrid, "grid", latched(1))
         self._scan = Outlet(self, LaserScan, "scan")
         self._scan_frd = Outlet(self, LaserScan, "scan_frd")
@@ -42,12 +46,17 @@ class GridNode(PlacedNode):
             return ["stale input: no water mask", *faults]
         return faults + [self._frame_fault] * bool(self._frame_fault)
 
+    def warnings(self) -> list[str]:
+        is_recent = time.monotonic() - self._break_s < _BREAK_SHOWN_S
+        return self._watch.disagreements() + [f"started afresh: {self._break}"] * is_recent
+
     def figures(self) -> dict[str, object]:
         return {"heading_source": self._pose.heading.source if self._pose.heading else "none"}
 
     def start_afresh(self) -> None:
         super().start_afresh()
-        self._mapper.rolling.forget()
+        self._mapper = Mapper(self.config.grid)
+        self._note_break("the clock ran backwards")
 
     def close(self) -> None:
         # Nav2 keeps the last grid for ever.
@@ -59,8 +68,10 @@ class GridNode(PlacedNode):
         water, frame = segmentation_of(message), self.frame_of(message)
         self._mask_s = now_s = self.tick()
         if (on_odometry := len(frame.telemetry.odometry) > 0) != self._was_on_odometry:
-            self._mapper.rolling.forget()
+            self._mapper = Mapper(self.config.grid)
             self._was_on_odometry = on_odometry
+        if len(message.jpeg) and not self.view_fault:
+            self._watch.observe(frame, water)
         on_earth = self.locator.pose_at(frame.telemetry, frame.time_s)
         pose = self._pose = self.locator.on_map(on_earth, frame.telemetry, frame.time_s)
         view = self.view_of(frame, pose, water.size)
@@ -73,7 +84,11 @@ class GridNode(PlacedNode):
         if self.faults() or view is None or pose.position_m is None:
             self._blank()
             return
-        grid = self._mapper.update(water, view.moved(*pose.position_m), frame.time_s)
+        grid = self._mapper.update(
+            water, self._watch.widened(view).moved(*pose.position_m), frame.time_s
+        )
+        if self._mapper.fault:
+            self._note_break(self._mapper.fault)
         self._grid.send(
             outgoing.occupancy_grid(outgoing.header(frame.time_s, self.frames.odom), grid)
         )
@@ -94,6 +109,9 @@ class GridNode(PlacedNode):
                     outgoing.laser_scan(head, ranges_m, self.config.grid.size_m / 2, clockwise)
                 )
 
+    def _note_break(self, why: str) -> None:
+        self._break, self._break_s = why, time.monotonic()
+
     def _check(self) -> None:
         if self.faults() and time.monotonic() - self._blanked_s > _REPEAT_S:
             self._blank()
@@ -109,5 +127,5 @@ class GridNode(PlacedNode):
 
 def _why_unplaced(pose: Pose) -> str:
     if pose.position_m is None:
-        return "no position at the image's time"
+        return "the GPS position jumped" if pose.has_jumped else "no position at the image's time"
     return "" if pose.heading else "no heading or attitude at the image's time"

@@ -32,7 +32,7 @@ class PlacedNode(ThalwegNode):
         camera = self.config.camera
         if self.config.vehicle == "boat" and None in (camera.height_m, camera.pitch_deg):
             raise ThalwegError("a live boat needs camera.height_m and camera.pitch_deg to be set")
-        self._rig = Rig(self.config)
+        self.rig = Rig(self.config)
         self._lens: Lens | None = None
         self.locator, self.feed = Locator(self.config), PoseFeed(self.config.pose)
         self.view_fault = ""
@@ -88,11 +88,11 @@ class PlacedNode(ThalwegNode):
             self.view_fault = "; ".join(unheard)
             return None
         try:
-            lens = self._rig.known_lens(frame)
+            lens = self.rig.known_lens(frame)
         except ThalwegError as error:
             self.view_fault = str(error)
             return None
-        view = self._rig.view(frame, pose, size) if lens else None
+        view = self.rig.view(frame, pose, size) if lens else None
         cause = "the camera's height or tilt is unknown or impossible" if lens else "no calibration"
         self.view_fault = "" if view else cause
         return view

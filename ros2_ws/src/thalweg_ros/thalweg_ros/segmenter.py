@@ -8,9 +8,10 @@ from thalweg_msgs.msg import Segmentation as SegmentationMessage
 
 from thalweg.errors import UnreadableImageError
 from thalweg.geometry.view import View
+from thalweg.inference.freezing import FreezeWatch
 from thalweg.inference.runtimes import open_configured
 from thalweg.inference.segmenter import Segmentation
-from thalweg.pipeline import drawing, outgoing
+from thalweg.pipeline import camera_watch, drawing, outgoing
 from thalweg.pipeline.perception import Pace
 from thalweg.scaling import fit_within, scale_image
 from thalweg.sources.messages import IMAGE_TYPES, image_of, stamp_s
@@ -35,6 +36,7 @@ class SegmenterNode(ThalwegNode):
         self._segmenter = open_configured(self.config, task, threads)
         self._horizon = Horizon(self) if self._segmenter.model.card.horizon else None
         self._pace = Pace(self.config.spills.rate_hz) if task == "spill" else None
+        self._freezing, self._glimpses = FreezeWatch(), Pace(camera_watch.RATE_HZ)
         self._result = Outlet(self, SegmentationMessage, f"{task}/segmentation")
         self._mask = Outlet(self, Image, f"{task}/mask")
         draws = task == "water" or self.config.vehicle == "drone"
@@ -91,11 +93,17 @@ class SegmenterNode(ThalwegNode):
             self._fault = f"{self._topic}: {error}"
             return
         found, size = self._segmenter.segment(pixels, view), (pixels.shape[1], pixels.shape[0])
+        if self._task == "water":
+            if (judged := self._freezing.judged(found, captured_s)) is None:
+                return
+            found = judged
         self._fault = f"blind: {found.blind}" if found.blind else ""
         head = outgoing.header(captured_s, message.header.frame_id)
         fields = segmentation_fields(head, size, found)
         if self._task == "spill" and found.classes.any():
             fields["jpeg"] = outgoing.jpeg(scale_image(pixels, fit_within(size, LONG_SIDE_PX)))
+        if self._task == "water" and self._glimpses.is_due(captured_s):
+            fields["jpeg"] = outgoing.jpeg(scale_image(pixels, found.size))
         self._result.send(fields)
         self.count_output(captured_s)
         if self._mask.is_wanted:

@@ -1,0 +1,51 @@
+"""The grid against the truth, in closed-loop runs on simulated rivers. See docs/grid.md."""
+
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+from functools import cache, partial
+
+import cv2
+import typer
+from rich.progress import track
+
+from thalweg.inference.cpu import usable_cores
+from thalweg.inference.model_file import ModelFile
+from thalweg.inference.runtimes import open_segmenter
+from thalweg.inference.segmenter import Segmenter
+from thalweg.sim.trials.trial import run_trial
+
+
+@cache
+def _segmenter(model: str) -> Segmenter:
+    return open_segmenter(ModelFile.open(model), threads=1)
+
+
+def _run(model: str | None, seed: int) -> Counter[str]:
+    cv2.setNumThreads(1)
+    return run_trial(seed, _segmenter(model) if model else None)
+
+
+def main(runs: int = 200, first_seed: int = 0, model: str | None = None) -> None:
+    """Without --model, the masks are exact."""
+    seeds, total = range(first_seed, first_seed + runs), Counter[str]()
+    with ProcessPoolExecutor(usable_cores()) as pool:
+        for seed, counts in zip(
+            track(seeds, "Runs"), pool.map(partial(_run, model), seeds), strict=True
+        ):
+            total += counts
+            if not counts["arrivals"]:
+                print(f"seed {seed}: {'collided' if counts['collisions'] else 'did not arrive'}")
+    print(
+        f"{runs} runs, {total['frames']} grids:"
+        f" {total['collisions']} collisions, {total['arrivals']} arrivals"
+    )
+    for name in ("thalweg", "plain"):
+        wrong, right = total[f"{name} solid"], total[f"{name} open"]
+        print(
+            f"{name:8} obstacle cells free: {wrong} ({wrong / total['solid']:.4%});"
+            f" open water free: {right / total['open']:.1%}"
+        )
+
+
+if __name__ == "__main__":
+    typer.run(main)

@@ -1,0 +1,26 @@
+"""thalweg calibrate."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from thalweg.cli.options import Topics, VehicleFile
+from thalweg.cli.running import progress_bar
+
+
+def calibrate(
+    inputs: Annotated[
+        list[Path], typer.Argument(metavar="INPUT...", help="Videos or bags of the boat under way.")
+    ],
+    config: VehicleFile = None,
+    topic: Topics = None,
+) -> None:
+    """Propose the camera's pitch, roll, latency and hull outline, as YAML."""
+    from thalweg.config import Config, load_config
+    from thalweg.pipeline.self_calibration import propose
+
+    settings = load_config(config) if config else Config()
+    with progress_bar("Calibrating") as progress:
+        proposal = propose(inputs, settings, topic or (), progress)
+    print(proposal.as_yaml())

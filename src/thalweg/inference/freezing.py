@@ -1,0 +1,35 @@
+"""Notices a camera that goes on sending its last picture."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from thalweg.arrays import Mask
+from thalweg.inference.segmenter import Segmentation
+
+# Converting a frame rate repeats a frame now and then.
+_LONGEST_REPEAT_S = 0.3
+# Encoding a still picture again moves its pixels a little, and a burnt-in clock moves a few.
+_NOISE_LEVELS = 2
+_LEAST_CHANGED_SHARE = 0.004
+
+
+class FreezeWatch:
+    def __init__(self) -> None:
+        self._last: tuple[Mask, float] | None = None
+
+    def judged(self, water: Segmentation, time_s: float) -> Segmentation | None:
+        """None for a brief repeat, which is neither new evidence nor yet a fault."""
+        if water.glance is None:
+            return water
+        if self._last:
+            changed = cv2.absdiff(water.glance, self._last[0]) > _NOISE_LEVELS
+            if np.count_nonzero(changed) < _LEAST_CHANGED_SHARE * changed.size:
+                if abs(time_s - self._last[1]) <= _LONGEST_REPEAT_S:
+                    return None
+                return replace(
+                    water, classes=np.zeros_like(water.classes), blind="the image is frozen"
+                )
+        self._last = (water.glance, time_s)
+        return water

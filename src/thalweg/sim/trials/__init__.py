@@ -1,0 +1,1 @@
+"""Seeded runs of a boat that steers by the grid, scored against the truth."""

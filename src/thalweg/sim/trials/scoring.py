@@ -1,0 +1,81 @@
+"""Scores a grid in the boat's true frame, and makes the plain grid that it is compared with."""
+
+import cmath
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from thalweg.arrays import Floats, Mask
+from thalweg.geometry.view import View
+from thalweg.mapping.grid import FREE, Grid
+from thalweg.sim.scene import Scene
+
+_SCORED_M = 15.0
+_NEAR_M = 8.0
+_OPEN_M = 1.0
+# Counting all the land behind the shore would flatter the share.
+_SHORE_M = 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Moment:
+    """The truth at an image's stamp, and what the boat believed of it."""
+
+    scene: Scene
+    place_m: complex
+    yaw_rad: float
+    view: View  # the camera's true one, at the exposure
+    water: Mask  # the true mask
+    believed: View
+    believed_yaw_rad: float
+
+
+def tally(grid: Grid, plain_water: Mask, moment: Moment) -> Counter[str]:
+    """`plain_water` is the mask before any threshold."""
+    believed_m = complex(moment.believed.east_m, moment.believed.north_m)
+    east_m, north_m = (
+        (np.arange(count) + 0.5) * grid.cell_m + start_m - at_m
+        for count, start_m, at_m in zip(
+            grid.cells.shape[::-1], grid.origin_m, (believed_m.real, believed_m.imag), strict=True
+        )
+    )
+    offsets = east_m.astype(np.float32) + 1j * north_m.astype(np.float32)[:, None]
+    scored = np.abs(offsets) <= _SCORED_M
+    offsets = offsets[scored]
+    spots = moment.place_m + offsets * cmath.rect(1, moment.yaw_rad - moment.believed_yaw_rad)
+    in_view, shows_water = _looked_up(moment.water, moment.view, spots)
+
+    east, north = spots.real.copy(), spots.imag.copy()
+    inland_m = moment.scene.inland_m(east, north)
+    is_solid, is_open = inland_m > -grid.cell_m / 2, inland_m < -_OPEN_M
+    for obstacle in moment.scene.obstacles:
+        reach_m = obstacle.radius_m + obstacle.length_m / 2 + _OPEN_M
+        near = np.flatnonzero(
+            (np.abs(east - obstacle.east_m) < reach_m)
+            & (np.abs(north - obstacle.north_m) < reach_m)
+        )
+        distance_m = obstacle.distance_m(east[near], north[near])
+        counts = in_view[near] | (not any(obstacle.drift_mps))
+        is_solid[near] |= (distance_m < grid.cell_m / 2) & counts
+        is_open[near] &= distance_m > _OPEN_M
+    is_open &= shows_water & (np.abs(offsets) <= _NEAR_M)
+
+    free = {
+        "thalweg": grid.cells[scored] == FREE,
+        "plain": _looked_up(plain_water, moment.believed, believed_m + offsets)[1],
+    }
+    counted = Counter(solid=int((is_solid & (inland_m < _SHORE_M)).sum()), open=int(is_open.sum()))
+    for name, is_free in free.items():
+        counted[f"{name} solid"] = int((is_free & is_solid).sum())
+        counted[f"{name} open"] = int((is_free & is_open).sum())
+    return counted
+
+
+def _looked_up(water: Mask, view: View, spots: Floats) -> tuple[Mask, Mask]:
+    """Whether each spot is in the frame, and whether its one pixel is water."""
+    columns, rows = (np.rint(axis) for axis in view.pixels_of(spots.real, spots.imag))
+    inside = (columns >= 0) & (columns < water.shape[1]) & (rows >= 0) & (rows < len(water))
+    wet = np.zeros_like(inside)
+    wet[inside] = water[rows[inside].astype(int), columns[inside].astype(int)]
+    return inside, wet
