@@ -3,6 +3,7 @@ import struct
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from fractions import Fraction
 
 import av
@@ -14,6 +15,7 @@ from thalweg.geometry.lens import Lens
 from thalweg.geometry.rotations import BODY_FROM_OPTICAL, from_euler
 from thalweg.geometry.view import View
 from thalweg.inference.segmenter import Segmentation
+from thalweg.spills.reading import reading
 
 PINHOLE = Lens.from_field_of_view(512, 384, 80)
 FISHEYE = Lens(512, 384, 226, 226, 247, 194, "fisheye", (0.049, 0.013, -0.005, 0.0008))
@@ -102,3 +104,8 @@ def wait_for(condition, seconds=40):
         assert time.monotonic() < deadline, "timed out"
         time.sleep(0.005)
     return result
+
+
+def read_spills(log):
+    with reading(log) as reader:
+        return [replace(spill, evidence=reader.evidence(spill.id)) for spill in reader.spills()]

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rosbags.highlevel import AnyReader
 
-from helpers import FISHEYE, refusal, thalweg
+from helpers import FISHEYE, read_spills, refusal, thalweg
 from thalweg.config import Config, PoseConfig, load_config
 from thalweg.errors import ThalwegError, UnreadableImageError
 from thalweg.geometry.pose import Fix
@@ -21,7 +21,6 @@ from thalweg.sources.locator import Locator
 from thalweg.sources.messages import PoseFeed, image_of
 from thalweg.sources.opening import open_recordings, read_telemetry
 from thalweg.sources.recording import Frame
-from thalweg.spills.log import read_spills
 
 RED = np.full((4, 6, 3), (200, 30, 30), np.uint8)
 START_S = 1748768400.0

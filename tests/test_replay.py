@@ -11,10 +11,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from helpers import load_map, refusal, thalweg, write_gpx, write_video
+from helpers import load_map, read_spills, refusal, thalweg, write_gpx, write_video
 from thalweg.geometry.geodesy import LocalFrame
 from thalweg.sim.voyage import DATUM
-from thalweg.spills.log import read_spills
 
 
 def replay_voyage(folder, out, *more):

@@ -1,7 +1,6 @@
-import gzip
 import math
 import sqlite3
-from pathlib import Path
+from contextlib import closing
 
 import cv2
 import numpy as np
@@ -9,19 +8,10 @@ import pyogrio
 import pytest
 import shapely
 
-from helpers import FISHEYE, certain, ground_points, view_of
-from thalweg.config import SpillConfig
+from helpers import FISHEYE, read_spills
+from surveying import ABOVE, Surveyor, centre_m
 from thalweg.errors import ThalwegError
-from thalweg.geometry.geodesy import LocalFrame
-from thalweg.geometry.pose import Fix, Heading, Pose
-from thalweg.sources.recording import Frame
-from thalweg.sources.telemetry import Telemetry
-from thalweg.spills.log import SpillLog, read_spills
-from thalweg.spills.recorder import SpillRecorder
-
-DATUM = LocalFrame(40, 10)
-START_S = 1748768400
-ABOVE = {"height": 40, "pitch": 90}
+from thalweg.spills.log import SpillLog
 
 
 @pytest.fixture
@@ -31,27 +21,8 @@ def log(tmp_path):
 
 @pytest.fixture
 def look(log):
-    """Shows the recorder discs of sheen (east, north, radius) from a vehicle at `east`."""
-    recorder = SpillRecorder(log, SpillConfig())
-
-    def look(time_s, discs, east=0.0, *, fix=True, heading=True, alone=False, **camera):
-        view = view_of(**camera)
-        x, y = ground_points(view.moved(east, 0))
-        oil = np.any([np.hypot(x - a, y - b) < radius for a, b, radius in discs], axis=0)
-        pose = Pose(
-            fix=Fix(*DATUM.to_degrees(east, 0.0), 3) if fix else None,
-            heading=Heading(0, 0.05, "imu") if heading else None,
-        )
-        grey = lambda size: np.full((*size[::-1], 3), 90, np.uint8)  # noqa: E731
-        frame = Frame(START_S + time_s, (1024, 768), grey, f"{time_s}", Telemetry())
-        return recorder.observe(frame, certain(4 * oil), view, pose, alone)
-
-    yield look
-    recorder.close()
-
-
-def centre_m(spill):
-    return DATUM.to_metres(spill.attributes.lat, spill.attributes.lon)
+    with closing(Surveyor(log)) as surveyor:
+        yield surveyor.look
 
 
 def test_a_drone_measures_a_slick(look, log):
@@ -136,14 +107,6 @@ def test_a_long_slick_with_no_heading_is_covered_by_points_along_it(look, log):
     discs = [(centre_m(spill)[0], spill.attributes.uncertainty_m) for spill in read_spills(log)]
     assert all(any(abs(east - at) <= radius for at, radius in discs) for east in range(0, 185, 5))
     assert max(radius for _, radius in discs) < 30
-
-
-def test_a_log_of_format_1_opens_whole(log):
-    log.write_bytes(gzip.decompress((Path(__file__).parent / "format-1.gpkg.gz").read_bytes()))
-    spills = read_spills(log)
-    assert [spill.attributes.placement for spill in spills] == ["outline", "vehicle", "none"]
-    assert centre_m(spills[0]) == pytest.approx((6, -9), abs=0.1)
-    assert all(spill.photo.startswith(b"\xff\xd8") for spill in spills)
 
 
 def test_the_photo_of_an_unplaced_event_outlines_all_its_patches(look, log):

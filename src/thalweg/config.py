@@ -56,6 +56,9 @@ class CameraConfig(Settings):
 class PoseConfig(Settings):
     clock_offset_s: float = Field(default=0, ge=-2e9, le=2e9)
     start_time: datetime | None = None
+    fixed_lat: float | None = Field(default=None, ge=-90, le=90)
+    fixed_lon: float | None = Field(default=None, ge=-180, le=180)
+    fixed_heading_deg: float | None = Field(default=None, ge=-360, le=360)
     max_gap_s: float = Field(default=15, gt=0)
     fix_error_m: float = Field(default=3, gt=0)
     heading_error_deg: float = Field(default=3, ge=0, le=90)
@@ -67,6 +70,12 @@ class PoseConfig(Settings):
     unmeasured_tilt_deg: float = Field(default=1.0, ge=0, le=20)
     timing_error_s: float = Field(default=0.03, ge=0, le=0.15)
     drift_mps: float = Field(default=0.1, ge=0)
+
+    @model_validator(mode="after")
+    def _whole_position(self) -> PoseConfig:
+        if (self.fixed_lat is None) != (self.fixed_lon is None):
+            raise ValueError("give fixed_lat and fixed_lon together")
+        return self
 
 
 class LiveConfig(Settings):
@@ -105,22 +114,28 @@ class SpillConfig(Settings):
     min_frame_share: float = Field(default=0.005, gt=0, lt=1)
     sightings_to_log: int = Field(default=3, ge=1)
     merge_m: float = Field(default=3, ge=0)
+    merge_within_s: float = Field(default=6 * 3600, ge=0)
+    current_mps: float = Field(default=0, ge=0, le=10)
+    current_towards_deg: float | None = Field(default=None, ge=-360, le=360)
+    waste: bool = False
 
 
 class ModelConfig(Settings):
     water: str = "water"
     spill: str = "spill"
+    waste: str = "waste"
+    flood: str = "flood"
     runtime: Literal["auto", "cpu", "tensorrt"] = "auto"
     precision: Literal["fp32", "fp16", "int8"] | None = None
 
-    @field_validator("water", "spill")
+    @field_validator("water", "spill", "waste", "flood")
     @classmethod
     def _find(cls, name: str, info: ValidationInfo) -> str:
         return str(_beside_the_file(Path(name), info)) if Path(name).suffix else name
 
 
 class Config(Settings):
-    vehicle: Literal["boat", "drone"] = "boat"
+    vehicle: Literal["boat", "drone", "quay"] = "boat"
     camera: CameraConfig = CameraConfig()
     pose: PoseConfig = PoseConfig()
     grid: GridConfig = GridConfig()
@@ -138,8 +153,9 @@ class Config(Settings):
 
     @property
     def tasks(self) -> tuple[str, ...]:
-        """A drone needs no grid, and so no water model."""
-        return ("water", "spill") if self.vehicle == "boat" else ("spill",)
+        """Only a boat needs a grid. From the air, the flood model tells water from land."""
+        water = {"boat": ("water",), "drone": ("flood",), "quay": ()}[self.vehicle]
+        return (*water, "spill", *(("waste",) if self.spills.waste else ()))
 
     @property
     def faces_its_course(self) -> bool:

@@ -14,7 +14,7 @@ from ros_graph import grid_of
 from rosbags.highlevel import AnyReader
 
 from gopro_stand_in import GoProStandIn
-from helpers import FISHEYE, centres, thalweg, view_of, wait_for
+from helpers import FISHEYE, centres, read_spills, thalweg, view_of, wait_for
 from thalweg import shipped
 from thalweg.config import Config
 from thalweg.geometry.rotations import from_euler
@@ -25,7 +25,6 @@ from thalweg.sim.voyage import DEMO_SCENE, START_S
 from thalweg.sources.locator import Locator
 from thalweg.sources.messages import POSE_INPUTS, image_of
 from thalweg.sources.opening import read_telemetry
-from thalweg.spills.log import read_spills
 
 FIVE = ("camera", "water", "spill", "grid", "logger")
 RIVER = render(DEMO_SCENE, view_of(FISHEYE)).image

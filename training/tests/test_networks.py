@@ -27,6 +27,7 @@ from thalweg_training.recipe import NetworkName, Recipe
 from training_samples import own_recipe
 
 SMALL_ENCODERS = {
+    "pyramid": None,
     "wasr": "resnet10t",
     "wodis": "resnet10t",
     "ewasr": "test_resnet",
@@ -53,6 +54,11 @@ def published(name, size=(64, 64), **network):
 def small_recipe(name, horizon, folder):
     if name == "thalweg":
         return own_recipe("water", 1)
+    if name in ("spotter", "inception"):
+        network = {"name": name, "size": (96, 96)}
+        return Recipe(
+            task="waste", views={"sources": ["any"]}, network=network, schedule={"steps": 1}
+        )
     if name == "mask2former":
         swin = {"model_type": "swin", "depths": [1] * 4, "out_indices": [1, 2, 3, 4]}
         config = Mask2FormerConfig(backbone_config=swin, encoder_layers=1, decoder_layers=2)
@@ -73,7 +79,7 @@ def test_a_network_learns_saves_exports_and_runs_in_the_pipeline(name, horizon, 
     image = with_level_horizon(image) if horizon else image
     frames = torch.from_numpy(np.stack([image, image[:, ::-1]]))
     labels = torch.zeros(frames.shape[:3], dtype=torch.uint8)
-    labels[:, len(image) // 2 :], labels[:, 0] = recipe.scheme.label_of("water"), 255
+    labels[:, len(image) // 2 :], labels[:, 0] = recipe.scheme.label_of(recipe.task), 255
     tokens = network.backbone(normalise(frames)) if name == "thalweg" else None
 
     before = [parameter.detach().clone() for parameter in network.parameters()]

@@ -2,7 +2,21 @@
 
 
 def main() -> None:
-    from thalweg.cli import bench, calibrate, demo, doctor, engine, replay, segment, telemetry
+    from thalweg.cli import (
+        bench,
+        calibrate,
+        classify,
+        demo,
+        doctor,
+        engine,
+        export,
+        flood,
+        replay,
+        report,
+        review,
+        segment,
+        telemetry,
+    )
     from thalweg.cli.running import new_app, run_app
 
     app = new_app("A safe occupancy grid and an oil-spill log, from one camera and a GPS.")
@@ -10,6 +24,11 @@ def main() -> None:
         demo.demo,
         replay.replay,
         segment.segment,
+        classify.classify,
+        report.report,
+        review.review,
+        export.export,
+        flood.flood,
         telemetry.telemetry,
         calibrate.calibrate,
         doctor.doctor,

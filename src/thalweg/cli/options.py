@@ -1,5 +1,6 @@
 """Options that several commands take."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -13,3 +14,7 @@ Topics = Annotated[
     list[str] | None,
     typer.Option(metavar="NAME", help="A bag's topic to use where it has several. Repeatable."),
 ]
+Logs = Annotated[
+    list[Path], typer.Argument(metavar="LOG...", help="Spill logs, or folders of results.")
+]
+Port = Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free one.")]

@@ -21,7 +21,7 @@ def replay(
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the results.")],
     config: VehicleFile = None,
     track: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A GPX track for the positions.")
+        Path | None, typer.Option(metavar="FILE", help="Positions, as GPX, NMEA, CSV or SRT.")
     ] = None,
     clock_offset: Annotated[
         float | None, typer.Option(metavar="SECONDS", help="Added to the camera's clock.")

@@ -3,11 +3,15 @@
 import logging
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING
 
 import typer
 
 from thalweg.errors import ThalwegError
+
+if TYPE_CHECKING:
+    from thalweg.pipeline.local_server import App
 
 USER_MISTAKE = 2
 
@@ -51,7 +55,19 @@ def progress_bar(title: str) -> Iterator[Callable[[float], None]]:
     console = Console(stderr=True)
     hidden = not console.is_terminal
     with Progress(
-        console=console, transient=True, disable=hidden, refresh_per_second=4
+        console=console,
+        transient=True,
+        redirect_stdout=sys.stdout.isatty(),
+        disable=hidden,
+        refresh_per_second=4,
     ) as progress:
         task = progress.add_task(title, total=1)
         yield lambda share: progress.update(task, completed=share)
+
+
+def serve(app: "App", port: int) -> None:
+    from thalweg.pipeline.local_server import LocalServer
+
+    with LocalServer(app, port) as server, suppress(KeyboardInterrupt):
+        print(f"Open {server.url} (Ctrl+C stops)", flush=True)
+        server.serve_forever()

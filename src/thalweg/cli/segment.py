@@ -14,7 +14,7 @@ def segment(
     ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the masks.")],
     model: Annotated[
-        str, typer.Option(metavar="NAME|FILE", help="water, spill or an ONNX file.")
+        str, typer.Option(metavar="NAME|FILE", help="water, spill, flood or an ONNX file.")
     ] = "water",
 ) -> None:
     """Write a PNG of class numbers for each image."""

@@ -12,7 +12,8 @@ from thalweg.cli.options import Topics
 
 def telemetry(
     file: Annotated[
-        Path, typer.Argument(metavar="FILE", help="A GoPro video, raw GPMF, GPX, photos or a bag.")
+        Path,
+        typer.Argument(metavar="FILE", help="A video, photos, a bag, GPMF, SRT, GPX, NMEA or CSV."),
     ],
     topic: Topics = None,
 ) -> None:
@@ -27,5 +28,9 @@ def telemetry(
         (iso_of(time_s), f"{lat:.7f}", f"{lon:.7f}", f"{error_m:.1f}" if error_m else None)
         for time_s, (lat, lon, error_m) in fixes
     )
+    if file.suffix.lower() == ".srt" and len(fixes):
+        print(
+            f"{file}: its times are the drone's local time, though marked as UTC", file=sys.stderr
+        )
     if not len(fixes):
         print(f"{file}: holds no valid GPS fix", file=sys.stderr)

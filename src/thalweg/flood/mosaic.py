@@ -2,8 +2,10 @@
 
 from pathlib import Path
 
+import cv2
 import numpy as np
-from rasterio.enums import ColorInterp
+from rasterio import DatasetReader
+from rasterio.enums import ColorInterp, Resampling
 
 from thalweg.arrays import Image, Mask
 from thalweg.errors import ThalwegError
@@ -29,14 +31,14 @@ class Mosaic:
             self.shape: tuple[int, int] = raster.shape
             self._step = max(-(-max(self.shape) // _THUMBNAIL_PX), 1)
             small = tuple(-(-side // self._step) for side in self.shape)
-            self._seen = raster.dataset_mask(out_shape=small) > 0
+            self._seen = _seen(raster, out_shape=small)
             if not self._seen.any():
                 raise ThalwegError(f"{path}: every pixel is marked as missing")
             self._gains = np.ones(raster.count + 1, np.float32)
             if raster.dtypes[0] != "uint8":
                 # Sixteen-bit files often use only ten or twelve. One gain keeps the colours true.
                 values = raster.read(out_shape=small)[:, self._seen]
-                peaks = np.maximum(np.percentile(values, 99.8, axis=1), 1e-6)
+                peaks = np.maximum(np.nanpercentile(values, 99.8, axis=1), 1e-6)
                 self._gains[1:] = 255 / peaks
                 self._gains[self._bands] = self._gains[self._bands].min()
 
@@ -48,14 +50,31 @@ class Mosaic:
         )
         return bool(self._seen[rows, columns].any())
 
-    def read(self, tile: Tile, false_colour: bool = False) -> tuple[Image, Mask]:
+    def read(
+        self, tile: Tile, shape: tuple[int, ...] | None = None, false_colour: bool = False
+    ) -> tuple[Image, Mask]:
         """The picture, and where there is any. False colour is near infrared, blue and red."""
         red, _, blue = bands = self._bands
         if false_colour and self.infrared_band:
             bands = [self.infrared_band, blue, red]
         with open_raster(self.path) as raster:
-            values = raster.read(bands, window=window_of(tile))
-            seen = raster.dataset_mask(window=window_of(tile)) > 0
+            values = raster.read(
+                bands,
+                window=window_of(tile),
+                out_shape=shape and (3, *shape),
+                resampling=Resampling.average,
+            )
         if values.dtype != np.uint8:
             values = np.clip(np.nan_to_num(values * self._gains[bands, None, None]), 0, 255)
-        return np.ascontiguousarray(values.transpose(1, 2, 0), np.uint8), seen
+        return cv2.merge(list(values.astype(np.uint8, copy=False))), self.seen(tile, shape)
+
+    def seen(self, tile: Tile, shape: tuple[int, ...] | None = None) -> Mask:
+        with open_raster(self.path) as raster:
+            return _seen(raster, window=window_of(tile), out_shape=shape)
+
+
+def _seen(raster: DatasetReader, **choice: object) -> Mask:
+    # GDAL heeds an alpha band only when it is the fourth of four.
+    if ColorInterp.alpha in raster.colorinterp:
+        return raster.read(raster.colorinterp.index(ColorInterp.alpha) + 1, **choice) > 0
+    return raster.dataset_mask(**choice) > 0

@@ -11,20 +11,21 @@ import rasterio
 from rasterio.errors import NotGeoreferencedWarning, RasterioIOError
 from rasterio.windows import Window
 
-from thalweg.arrays import Mask
+from thalweg.arrays import Floats, Mask
 from thalweg.errors import ThalwegError, require_file
 
 Tile = tuple[slice, slice]  # rows, columns
+UNSEEN = 255
 
 
 @contextmanager
-def open_raster(path: Path) -> Iterator[rasterio.DatasetReader]:
+def open_raster(path: Path, **options: str) -> Iterator[rasterio.DatasetReader]:
     require_file(path)
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", NotGeoreferencedWarning)
             # Other formats, such as VRT, can name files on the network.
-            raster = rasterio.open(path, driver="GTiff")
+            raster = rasterio.open(path, driver="GTiff", **options)
         with raster:
             yield raster
     except RasterioIOError:
@@ -43,12 +44,12 @@ def window_of(tile: Tile) -> Window:
     return Window.from_slices(*tile)
 
 
-def read_water(path: Path, tile: Tile) -> tuple[Mask, Mask]:
-    """From a mask of 0 for dry and 1 or 255 for water: the water, and where it is known."""
-    with open_raster(path) as raster:
-        values = raster.read(1, window=window_of(tile))
-        # Tools often declare 0 as nodata so that dry land draws as clear.
-        known = raster.read_masks(1, window=window_of(tile)).astype(bool) | (values == 0)
-    if (strange := known & ~np.isin(values, (0, 1, 255))).any():
-        raise ThalwegError(f"{path}: holds {values[strange][0]}; expected 0 for dry, 1 for water")
-    return known & (values != 0), known
+def water_codes(values: Floats, nodata: float | None, path: Path) -> Mask:
+    """From a mask of 0 for dry and 1 or 255 for water."""
+    # Tools often declare 0 as nodata so that dry land draws as clear.
+    is_known = np.isfinite(values) & ((values != nodata) | (values == 0))
+    if (strange := is_known & (values != 0) & (values != 1) & (values != 255)).any():
+        raise ThalwegError(f"{path}: holds {values[strange][0]:g}; expected 0 for dry, 1 for water")
+    if (is_known & (values == 255)).any() and (values == 1).any():
+        raise ThalwegError(f"{path}: holds both 1 and 255; if 255 is nodata, declare it so")
+    return np.where(is_known, values != 0, np.uint8(UNSEEN))

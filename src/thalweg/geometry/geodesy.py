@@ -2,11 +2,17 @@
 
 from typing import TypeVar
 
-from pyproj import Proj
+from pyproj import Geod, Proj
 
 from thalweg.arrays import Floats
 
 Coordinate = TypeVar("Coordinate", float, Floats)
+
+_WGS84 = Geod(ellps="WGS84")
+
+
+def distance_m(lat: float, lon: float, other_lat: float, other_lon: float) -> float:
+    return float(_WGS84.inv(lon, lat, other_lon, other_lat)[2])
 
 
 class LocalFrame:

@@ -6,7 +6,7 @@ from typing import Literal
 from thalweg.arrays import Floats
 from thalweg.geometry.rotations import from_euler
 
-HeadingSource = Literal["course", "imu", "odometry", "gimbal"]
+HeadingSource = Literal["course", "imu", "odometry", "gimbal", "fixed"]
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ METADATA_KEY = "thalweg"
 INPUT = "image"
 OUTPUTS = ("classes", "confidence")
 
-Task = Literal["water", "spill", "flood"]
+Task = Literal["water", "spill", "flood", "waste"]
 Precision = Literal["fp32", "fp16", "int8"]
 
 
@@ -41,12 +41,17 @@ class ModelCard(BaseModel):
     def channels(self) -> int:
         return 3 + self.horizon
 
+    @property
+    def subject(self) -> str:
+        """The one class that counts, in any model but a spill model."""
+        return "waste" if self.task == "waste" else "water"
+
     @model_validator(mode="after")
     def _check(self) -> ModelCard:
         if self.format_version > FORMAT_VERSION:
             raise ValueError(f"format {self.format_version} needs a newer Thalweg")
-        if self.task != "spill" and "water" not in self.classes:
-            raise ValueError("no class is named 'water'")
+        if self.task != "spill" and self.subject not in self.classes:
+            raise ValueError(f"no class is named {self.subject!r}")
         if unknown := set(self.thresholds) - set(self.classes):
             raise ValueError(f"thresholds for unknown classes: {', '.join(sorted(unknown))}")
         return self

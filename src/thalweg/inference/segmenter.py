@@ -1,6 +1,7 @@
 """Turns a model's raw answer into the decision that the rest of Thalweg acts on."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Protocol
 
@@ -17,6 +18,7 @@ from thalweg.scaling import scale_image
 # LADOS's classes, by number.
 SPILL_CLASSES = ("background", "emulsion", "oil", "oil-platform", "sheen", "ship")
 OIL_NUMBERS = (1, 2, 4)
+_IS_OIL = np.isin(np.arange(256), OIL_NUMBERS).astype(np.uint8)
 
 
 class Runtime(Protocol):
@@ -34,6 +36,8 @@ class Segmentation:
     confidence: Mask  # in the class given, of 255; under 128 where a threshold overruled the model
     blind: str | None = None
     glance: Mask | None = None  # a few of the image's pixels, to tell it from the next
+    waste: Mask | None = None  # with a spill mask: the confidence in litter where there is any
+    water: Mask | None = None  # with a spill mask: 1 where there is water under it
 
     @property
     def size(self) -> tuple[int, int]:
@@ -81,6 +85,24 @@ class Decision:
         return Segmentation(cv2.LUT(classes, self._numbers) & ~doubted, confidence ^ doubted)
 
 
+def survey_of(found: Mapping[str, Segmentation]) -> Segmentation | None:
+    """The spill model's answer, joined by those of the other models that saw the same frame."""
+    if (spill := found.get("spill")) is None:
+        return None
+    water, litter = found.get("water") or found.get("flood"), found.get("waste")
+    litter = litter and replace(litter, classes=litter.classes * litter.confidence)
+    return replace(
+        spill,
+        waste=litter.classes_at(spill.size) if litter else None,
+        water=water.classes_at(spill.size) if water else None,
+    )
+
+
+def oil_in(classes: Mask) -> Mask:
+    """1 for oil of any kind, from LADOS's numbers."""
+    return cv2.LUT(classes, _IS_OIL)
+
+
 def with_level_horizon(image: Image) -> Image:
     """Where the attitude is not known, the horizon is taken to cross the middle."""
     below = np.zeros(image.shape[:2], np.uint8)
@@ -90,7 +112,7 @@ def with_level_horizon(image: Image) -> Image:
 
 def _number_of(name: str, card: ModelCard) -> int:
     if card.task != "spill":
-        return int(name == "water")
+        return int(name == card.subject)
     return SPILL_CLASSES.index(name) if name in SPILL_CLASSES else 0
 
 

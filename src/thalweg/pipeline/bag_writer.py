@@ -13,7 +13,7 @@ from thalweg.pipeline.perception import Pace
 from thalweg.pipeline.step import Step
 from thalweg.scaling import fit_within
 from thalweg.sources.messages import FLU_FROM_FRD, POSE_INPUTS
-from thalweg.spills.log import Spill
+from thalweg.spills.records import Spill
 
 # RViz shows raw images everywhere and compressed ones only with a plug-in, but raw ones are large.
 _OVERLAY_HZ, _OVERLAY_PX = 5, 480

@@ -1,18 +1,20 @@
 """The shapes on the report's map, in SVG's terms: metres, with y running down."""
 
-import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
 import shapely
+from shapely.geometry.base import BaseGeometry
 
 from thalweg.arrays import Floats
 from thalweg.geometry.geodesy import LocalFrame
 from thalweg.mapping.grid import Grid
 from thalweg.pipeline.drawing import paint_cells
 from thalweg.sources.series import Series
-from thalweg.spills.log import Spill
+from thalweg.spills.georeferencing import on_map
+from thalweg.spills.records import WASTE, Spill, Stretch
 
 _LEAST_SPAN_M = 12.0
 _TRACK_TOLERANCE_M = 0.1
@@ -20,11 +22,12 @@ _TRACK_TOLERANCE_M = 0.1
 
 @dataclass(frozen=True)
 class Marker:
-    id: int
+    label: str
     x: float
     y: float
     uncertainty_m: float
     outline: str
+    is_waste: bool
 
 
 class Chart:
@@ -33,8 +36,9 @@ class Chart:
     def __init__(self, datum: LocalFrame | None, is_boat_frame: bool = False) -> None:
         self.datum, self.is_boat_frame = datum, is_boat_frame
         self.sheets: list[tuple[float, float, float, float, bytes]] = []
-        self.tracks: list[list[list[float]]] = []
+        self.tracks: list[str] = []
         self.markers: list[Marker] = []
+        self._water: list[BaseGeometry] = []
         self._corners: list[Floats] = []
 
     def add_grid(self, whole: Grid) -> None:
@@ -53,23 +57,37 @@ class Chart:
     def add_track(self, fixes: Series) -> None:
         if self.datum is not None and len(fixes):
             lat, lon, _ = fixes.columns
-            points = self._points(np.column_stack([lon, lat]))
-            line = shapely.LineString(np.vstack([points[:1], points]))
-            kept = shapely.get_coordinates(line.simplify(_TRACK_TOLERANCE_M))
-            self.tracks.append(kept.round(2).tolist())
-            self._corners.append(kept)
+            points = np.column_stack([lon, lat])
+            self._add_line(shapely.LineString(np.vstack([points[:1], points])))
 
-    def add_spill(self, spill: Spill) -> None:
-        if self.datum is None or spill.geometry is None:
-            return
-        shape = shapely.transform(spill.geometry, self._points)
-        rings = shapely.get_rings(shapely.get_parts(shape))
-        outline = " ".join("M" + " ".join(f"{x:.2f},{y:.2f}" for x, y in r.coords) for r in rings)
-        centre, error_m = shape.centroid, spill.attributes.uncertainty_m or 0.0
-        self.markers.append(Marker(spill.id, centre.x, centre.y, error_m, outline))
-        self._corners.append(shapely.get_coordinates(shape))
+    def add_stretch(self, stretch: Stretch, with_track: bool) -> None:
+        if with_track:
+            self._add_line(stretch.track)
+        if stretch.water:
+            self._water.append(shapely.make_valid(self._placed(stretch.water)))
+
+    def add_spill(self, spill: Spill, label: str) -> None:
+        shape = self._placed(spill.geometry)
+        (x, y), error_m = shape.centroid.coords[0], spill.attributes.uncertainty_m or 0.0
+        self.markers.append(
+            Marker(
+                label, round(x, 2), round(y, 2), error_m, outline_path(shape), spill.kind == WASTE
+            )
+        )
+
+    @cached_property
+    def _seen(self) -> BaseGeometry:
+        return shapely.union_all(self._water).buffer(0)
 
     @property
+    def seen_m2(self) -> float:
+        return float(self._seen.area)
+
+    @property
+    def coverage(self) -> str:
+        return outline_path(self._seen)
+
+    @cached_property
     def box(self) -> tuple[float, float, float, float] | None:
         """x, y, width and height, at 2:1. None for an empty chart."""
         if not self._corners:
@@ -79,12 +97,21 @@ class Chart:
         width = 1.15 * max(across, 2 * down, _LEAST_SPAN_M)
         return x - width / 2, y - width / 4, width, width / 2
 
-    @staticmethod
-    def scale_bar_m(width_m: float) -> float:
-        decade = 10 ** math.floor(math.log10(width_m / 5))
-        return max(step * decade for step in (1, 2, 5) if step * decade <= width_m / 5)
+    def _add_line(self, line: BaseGeometry) -> None:
+        points = shapely.get_coordinates(self._placed(line).simplify(_TRACK_TOLERANCE_M))
+        self.tracks.append(line_path(np.vstack([points[:1], points])))
 
-    def _points(self, lon_lat: Floats) -> Floats:
+    def _placed(self, shape: BaseGeometry) -> BaseGeometry:
         assert self.datum is not None
-        east, north = self.datum.to_metres(lon_lat[:, 1], lon_lat[:, 0])
-        return np.column_stack([east, np.negative(north)])
+        placed = shapely.transform(on_map(shape, self.datum), lambda points: points * (1, -1))
+        self._corners.append(np.reshape(placed.bounds, (2, 2)))
+        return placed
+
+
+def line_path(points: Floats) -> str:
+    return "M" + " ".join(f"{x:.2f},{y:.2f}" for x, y in points.tolist())
+
+
+def outline_path(shape: BaseGeometry) -> str:
+    rings = shapely.get_rings(shapely.get_parts(shape))
+    return " ".join(line_path(shapely.get_coordinates(ring)) for ring in rings)

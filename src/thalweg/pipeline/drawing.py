@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from thalweg.arrays import Image, Mask
-from thalweg.inference.segmenter import OIL_NUMBERS, Segmentation
+from thalweg.inference.segmenter import Segmentation, oil_in
 from thalweg.mapping.grid import FREE, OCCUPIED
 from thalweg.spills.evidence import OIL_RGB
 
@@ -26,7 +26,7 @@ def overlay(picture: Image, water: Segmentation | None, spill: Segmentation | No
     if water is not None:
         _tint(picture, water.classes, (40, 150, 255), 0.25)
     if spill is not None:
-        _tint(picture, np.isin(spill.classes, OIL_NUMBERS).view(np.uint8), OIL_RGB, 0.2)
+        _tint(picture, oil_in(spill.classes), OIL_RGB, 0.2)
     return picture
 
 

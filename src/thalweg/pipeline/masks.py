@@ -19,19 +19,15 @@ def write_masks(
     source: Path, model: str, out: Path, progress: Callable[[float], None] = lambda share: None
 ) -> int:
     """Returns how many it wrote. A damaged image is reported once the others are done."""
-    is_video = not source.is_dir() and source.suffix.lower() not in images.SUFFIXES
-    photos = [] if is_video else images.list_images(source) if source.is_dir() else [source]
-    _require_own_names(photos, out)
-    recording: Recording = (
-        VideoRecording([source]) if is_video else PhotoRecording(str(source), photos)
-    )
+    recording, photos = open_pictures(source)
+    require_own_names(photos, out)
     workers, threads = split_cores(len(photos))
     segmenter = open_segmenter(ModelFile.open(model), threads=threads)
     out.mkdir(parents=True, exist_ok=True)
 
     def jobs() -> Iterator[tuple[Frame, float, str]]:
         for index, (frame, share) in enumerate(recording.frames()):
-            yield frame, share, f"{source.stem}_{index:06}" if is_video else Path(frame.origin).stem
+            yield frame, share, Path(frame.origin).stem if photos else f"{source.stem}_{index:06}"
 
     def write(job: tuple[Frame, float, str]) -> bool:
         frame, share, stem = job
@@ -53,7 +49,15 @@ def write_masks(
     return count
 
 
-def _require_own_names(photos: list[Path], out: Path) -> None:
+def open_pictures(source: Path) -> tuple[Recording, list[Path]]:
+    """A photo, a folder of them or a video; and the photos, if it is not a video."""
+    if not source.is_dir() and source.suffix.lower() not in images.SUFFIXES:
+        return VideoRecording([source]), []
+    photos = images.list_images(source) if source.is_dir() else [source]
+    return PhotoRecording(str(source), photos), photos
+
+
+def require_own_names(photos: list[Path], out: Path) -> None:
     owners: dict[str, Path] = {}
     for photo in photos:
         if (other := owners.setdefault(photo.stem, photo)) != photo:

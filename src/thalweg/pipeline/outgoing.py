@@ -19,7 +19,7 @@ from thalweg.mapping.grid import Grid
 from thalweg.mapping.scan import BEAMS, BEARINGS_RAD
 from thalweg.sources.messages import SIGMAS_FOR_95_PERCENT
 from thalweg.spills.evidence import OIL_RGB
-from thalweg.spills.log import Spill
+from thalweg.spills.records import Spill
 
 Fields = dict[str, Any]
 

@@ -3,7 +3,7 @@
 import base64
 from pathlib import Path
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from thalweg.clock import iso_of
 from thalweg.files import replacing
@@ -13,7 +13,12 @@ def data_url(content: bytes, kind: str) -> str:
     return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
 
 
-def write_page(name: str, path: Path, package: str = "thalweg.pipeline", **values: object) -> None:
+def rounded(number: float) -> str:
+    """To two figures, written out."""
+    return f"{float(f'{number:.2g}'):,.10f}".rstrip("0").rstrip(".")
+
+
+def template(name: str, package: str = "thalweg.pipeline") -> Template:
     environment = Environment(
         loader=PackageLoader(package),
         autoescape=True,
@@ -21,7 +26,10 @@ def write_page(name: str, path: Path, package: str = "thalweg.pipeline", **value
         lstrip_blocks=True,
         undefined=StrictUndefined,
     )
-    environment.filters |= {"iso": iso_of, "data_url": data_url}
-    page = environment.get_template(f"{name}.jinja").stream(values)
+    environment.filters |= {"iso": iso_of, "data_url": data_url, "rounded": rounded}
+    return environment.get_template(f"{name}.jinja")
+
+
+def write_page(name: str, path: Path, package: str = "thalweg.pipeline", **values: object) -> None:
     with replacing(path) as partial:
-        page.dump(str(partial), encoding="utf-8", errors="replace")
+        template(name, package).stream(values).dump(str(partial), "utf-8", errors="replace")

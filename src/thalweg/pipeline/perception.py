@@ -9,7 +9,7 @@ from thalweg.errors import UnreadableImageError
 from thalweg.geometry.view import View
 from thalweg.inference.freezing import FreezeWatch
 from thalweg.inference.runtimes import open_configured
-from thalweg.inference.segmenter import Segmentation
+from thalweg.inference.segmenter import Segmentation, survey_of
 from thalweg.pipeline.parallel import ordered_map, split_cores
 from thalweg.pipeline.rig import Rig
 from thalweg.sources.locator import attitude_at
@@ -62,7 +62,7 @@ class Perception:
                 }
             except UnreadableImageError as error:
                 return error
-            return Perceived(frame, share_done, found.get("water"), found.get("spill"))
+            return Perceived(frame, share_done, found.get("water"), survey_of(found))
 
         jobs = (
             (

@@ -1,6 +1,5 @@
 """The main job: recordings in; a map, a spill log and a report out."""
 
-import logging
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
@@ -18,8 +17,7 @@ from thalweg.pipeline.step import StepWriter
 from thalweg.pipeline.summary import Summary
 from thalweg.pipeline.trip import Trip
 from thalweg.sources.opening import open_recordings, read_telemetry, require_overlap
-
-_log = logging.getLogger(__name__)
+from thalweg.spills.reading import LOG_NAME
 
 
 def replay(
@@ -38,7 +36,9 @@ def replay(
     started_s = time.perf_counter()
     config = config or Config()
     results_folder.check_folder(out, [*inputs, *([track] if track else [])])
-    recordings = open_recordings(inputs, config.pose, topics)
+    # Subtitles are timed from their video's start, whatever either clock says.
+    subtitles, track = (track, None) if track and track.suffix.lower() == ".srt" else (None, track)
+    recordings = open_recordings(inputs, config.pose, topics, subtitles)
     if "vehicle" not in config.model_fields_set and all(r.is_aerial for r in recordings):
         config = config.model_copy(update={"vehicle": "drone"})
     fixes = read_telemetry(track) if track else None
@@ -61,9 +61,8 @@ def replay(
         if first is None:
             raise ThalwegError(recordings[0].damage[0])
         rig.known_lens(first[1].frame)
-        if earlier := results_folder.clear_folder(out):
-            _log.info("Moved the earlier results to %s", earlier)
-        trip = stack.enter_context(closing(Trip(config, rig, out / results_folder.LOG, fixes)))
+        results_folder.clear_folder(out)
+        trip = stack.enter_context(closing(Trip(config, rig, out / LOG_NAME, fixes)))
         writers: list[StepWriter] = (
             [OverlayVideo(out / "overlay.mp4", config.grid)] if video else []
         )

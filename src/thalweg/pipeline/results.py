@@ -9,15 +9,15 @@ import numpy as np
 from thalweg.clock import iso_of
 from thalweg.mapping.grid import FREE
 from thalweg.mapping.map_files import MOST_SHEET_CELLS, write_map
-from thalweg.pipeline import results_folder
 from thalweg.pipeline.chart import Chart
 from thalweg.pipeline.pages import write_page
 from thalweg.pipeline.summary import Summary
+from thalweg.pipeline.survey_report import Survey
 from thalweg.pipeline.trip import Trip
 from thalweg.sources.recording import Recording
 from thalweg.sources.series import Series
 from thalweg.sources.telemetry import Telemetry
-from thalweg.spills.log import read_spills
+from thalweg.spills.reading import LOG_NAME
 
 # A track's fixes on either side of a recording help to place its first and last frames.
 _TRACK_MARGIN_S = 1.0
@@ -36,20 +36,19 @@ def write_results(
     write_page(
         "track.gpx", out / "track.gpx", segments=[segment for segment in segments if len(segment)]
     )
-    spills = read_spills(out / results_folder.LOG)
+    survey = Survey([out / LOG_NAME])
     world, boat = Chart(trip.locator.datum), Chart(None, is_boat_frame=True)
     local = Chart(None) if trip.is_on_odometry else world
     _write_maps(out, trip, summary, local if summary.frames_mapped else boat)
-    summary.spills, summary.fixes = len(spills), sum(map(len, segments))
+    summary.spills, summary.fixes = len(survey.entries), sum(map(len, segments))
     summary.start_time = iso_of(min(recording.start_s for recording in recordings))
     summary.end_time = iso_of(max(recording.end_s for recording in recordings))
     summary.notes += _caveats(trip, summary)
     for segment in segments:
         world.add_track(segment)
-    for spill in spills:
-        world.add_spill(spill)
-    charts = [chart for chart in dict.fromkeys([world, local, boat]) if chart.box]
-    write_page("report.html", out / "report.html", summary=summary, spills=spills, charts=charts)
+    charts = list(dict.fromkeys([world, local, boat]))
+    survey.draw_on(charts, with_track=False)
+    survey.write(out / "report.html", charts, summary)
     summary.seconds = round(time.perf_counter() - started_s, 2)
     (out / "summary.json").write_text(summary.model_dump_json(indent=2) + "\n", "utf-8")
 

@@ -19,6 +19,7 @@ from thalweg.pipeline.waterline import Waterline
 from thalweg.sources.recording import Frame, Size
 
 _ASSUMED_FOV_DEG = 80
+_ASSUMED_FOV_ERROR = 0.3
 # On the low side for a boat, because too low a guess only shortens the free range.
 _ASSUMED_HEIGHT_M = 0.5
 _ASSUMED_HEIGHT_ERROR_M = 1.5
@@ -66,6 +67,8 @@ class Rig:
         """
         camera, errors = self._camera, self._config.pose
         lens = self.known_lens(frame)
+        # A wrong focal length scales the picture on the water, much as a wrong height does.
+        scale_error = _ASSUMED_FOV_ERROR if lens is None else 0.0
         if lens is None:
             self._assume(f"a pinhole lens {_ASSUMED_FOV_DEG} degrees wide")
             lens = Lens.from_field_of_view(*frame.size, _ASSUMED_FOV_DEG)
@@ -104,7 +107,7 @@ class Rig:
             north_m,
             height[0] + rise_m,
             math.radians(tilt_error_deg),
-            height[1],
+            height[1] + scale_error * height[0],
             pose.heading.error_rad if pose.heading else 0.0,
             errors.drift_mps,
             pose.slip,
@@ -122,7 +125,7 @@ class Rig:
             return (height_m, error_m) if height_m >= _LOWEST_FLIGHT_M else None
         if camera.height_m is not None:
             return camera.height_m, camera.height_error_m
-        if self._config.vehicle == "drone":
+        if self._config.vehicle != "boat":
             return None
         self._assume(f"a boat's camera {_ASSUMED_HEIGHT_M} m above the water")
         return _ASSUMED_HEIGHT_M, _ASSUMED_HEIGHT_ERROR_M
@@ -132,7 +135,7 @@ class Rig:
     ) -> float | None:
         if self._camera.pitch_deg is not None:
             return math.radians(self._camera.pitch_deg)
-        if self._config.vehicle == "drone":
+        if self._config.vehicle != "boat":
             return None
         self._assume("a pitch that puts the horizon just above the farthest water")
         return self._waterline.pitch_rad(lens, time_s, water)

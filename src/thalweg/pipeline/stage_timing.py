@@ -65,6 +65,7 @@ def time_stages(config: Config, frames: int, progress: Callable[[float], None]) 
                 if task == "spill":
                     with timed("spill patches"):
                         find_patches(found, view, config.spills.min_frame_share)
+                if task != "water":
                     continue
                 with timed("grid"):
                     grid = mapper.update(found, view, time_s)

@@ -9,7 +9,7 @@ from thalweg.geometry.view import View
 from thalweg.mapping.grid import Grid
 from thalweg.mapping.sighting import Sighting
 from thalweg.pipeline.perception import Perceived
-from thalweg.spills.log import Spill
+from thalweg.spills.records import Spill
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,7 +11,7 @@ _HARDEST_TURN_MPS2 = 6.0
 
 def has_jump(fixes: Series, start_s: float, end_s: float, noise_m: float) -> bool:
     """Whether a step between fixes in that time differs impossibly from the steps beside it."""
-    times, (lats, lons, _) = fixes.times, fixes.columns
+    times, (lats, lons, errors_m) = fixes.times, fixes.columns
     first = max(bisect_right(times, start_s) - 1, 1)
     for middle in range(first, min(bisect_left(times, end_s) + 1, len(times) - 1)):
         before_s, after_s = times[middle] - times[middle - 1], times[middle + 1] - times[middle]
@@ -26,6 +26,6 @@ def has_jump(fixes: Series, start_s: float, end_s: float, noise_m: float) -> boo
         stray_m = (
             math.hypot(north, east * math.cos(math.radians(lats[middle]))) * _M_PER_DEG / span_s
         )
-        if stray_m > noise_m + _HARDEST_TURN_MPS2 * before_s * after_s / 2:
+        if stray_m > max(noise_m, errors_m[middle]) + _HARDEST_TURN_MPS2 * before_s * after_s / 2:
             return True
     return False

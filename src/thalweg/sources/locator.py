@@ -86,6 +86,10 @@ class Locator:
         return has_jump(fixes, start_s, end_s, self._settings.fix_error_m)
 
     def _fix(self, fixes: Series, time_s: float) -> Fix | None:
+        if self._settings.fixed_lat is not None and self._settings.fixed_lon is not None:
+            return Fix(
+                self._settings.fixed_lat, self._settings.fixed_lon, self._settings.fix_error_m
+            )
         values = fixes.at(time_s, self._settings.max_gap_s, _POSITION_REACH_S)
         if values is None or self._has_jump(fixes, time_s, time_s):
             return None
@@ -99,6 +103,8 @@ class Locator:
         return self.datum.to_metres(fix.lat, fix.lon) if fix and self.datum else None
 
     def _heading(self, telemetry: Telemetry, time_s: float) -> Heading | None:
+        if (bearing_deg := self._settings.fixed_heading_deg) is not None:
+            return Heading(math.radians(90 - bearing_deg), self._heading_error_rad, "fixed")
         if yaw := _angles(telemetry.camera_yaw, time_s):
             return Heading(yaw[0], self._heading_error_rad, "gimbal")
         if len(telemetry.yaw):

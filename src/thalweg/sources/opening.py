@@ -6,7 +6,7 @@ from pathlib import Path
 from thalweg.clock import is_dated, iso_of, seconds_of
 from thalweg.config import PoseConfig
 from thalweg.errors import ThalwegError, require_file
-from thalweg.sources import gpmf, images, video
+from thalweg.sources import dji_srt, gpmf, images, video
 from thalweg.sources.photos import PhotoRecording
 from thalweg.sources.recording import Recording
 from thalweg.sources.telemetry import Telemetry
@@ -15,7 +15,10 @@ _BAG_SUFFIXES = (".bag", ".mcap", ".db3")
 
 
 def open_recordings(
-    inputs: list[Path], settings: PoseConfig, topics: Sequence[str] = ()
+    inputs: list[Path],
+    settings: PoseConfig,
+    topics: Sequence[str] = (),
+    subtitles: Path | None = None,
 ) -> list[Recording]:
     """In the order they were made, where they all say when that was."""
     recordings: list[Recording] = []
@@ -37,7 +40,13 @@ def open_recordings(
             recordings.append(PhotoRecording(str(path), images.list_images(path)))
     if photos:
         recordings.append(PhotoRecording(str(photos[0]), photos))
-    recordings += [video.VideoRecording(chapters) for chapters in video.group_chapters(videos)]
+    if subtitles:
+        require_file(subtitles)
+        if len(videos) != 1:
+            raise ThalwegError(f"{subtitles}: an SRT file belongs to one video; name just that one")
+    recordings += [
+        video.VideoRecording(chapters, subtitles) for chapters in video.group_chapters(videos)
+    ]
     _set_clocks(recordings, settings)
     if all(is_dated(recording.start_s) for recording in recordings):
         recordings.sort(key=lambda recording: recording.start_s)
@@ -49,17 +58,11 @@ def read_telemetry(path: Path, topics: Sequence[str] = ()) -> Telemetry:
         from thalweg.sources.bag import BagRecording
 
         return BagRecording(path, PoseConfig(), topics, only_fixes=True).telemetry
-    if not path.is_dir():
-        require_file(path)
-        if path.suffix.lower() == ".gpx":
-            from thalweg.sources.gpx import read_gpx
-
-            return read_gpx(path)
-        with path.open("rb") as file:
-            if file.read(len(gpmf.MAGIC)) == gpmf.MAGIC:
-                return gpmf.read_raw(path.read_bytes())
-        if path.suffix.lower() not in video.SUFFIXES | images.SUFFIXES | {".lrv", ".360"}:
-            raise ThalwegError(f"{path}: not GPX, GPMF, a video, a photo or a bag")
+    if not path.is_dir() and path.suffix.lower() not in video.SUFFIXES | images.SUFFIXES | {
+        ".lrv",
+        ".360",
+    }:
+        return _read_track(path)
     recording, *others = open_recordings([path], PoseConfig())
     for other in others:
         for time_s, values in other.telemetry.fixes:
@@ -71,6 +74,8 @@ def require_overlap(track: Telemetry, path: Path, recording: Recording) -> None:
     times = track.fixes.times
     if not times:
         raise ThalwegError(f"{path}: holds no valid fix")
+    if not is_dated(times[0]):
+        raise ThalwegError(f"{path}: has times of day but no date, which NMEA gives in RMC")
     if not is_dated(recording.start_s):
         mend = "give it with --start-time" if recording.is_continuous else "they need EXIF times"
         raise ThalwegError(f"{recording.name}: no capture time to match to the track; {mend}")
@@ -80,6 +85,31 @@ def require_overlap(track: Telemetry, path: Path, recording: Recording) -> None:
             f"starts at {iso_of(recording.start_s)}; if the camera's clock is off or on local "
             f"time, set --clock-offset ({times[0] - recording.start_s:.0f} would align the starts)"
         )
+
+
+def _read_track(path: Path) -> Telemetry:
+    # A drone that is switched off at once leaves an empty SRT, which simply has no fix.
+    if (suffix := path.suffix.lower()) != ".srt":
+        require_file(path)
+    if suffix == ".gpx":
+        from thalweg.sources.gpx import read_gpx
+
+        return read_gpx(path)
+    if suffix == ".srt":
+        flight = dji_srt.read_subtitles(path)
+        flight.telemetry.shift(flight.local_start_s or 0)
+        return flight.telemetry
+    from thalweg.sources import csv_track, nmea
+
+    with path.open("rb") as file:
+        start = file.read(1 << 16)
+    if start.startswith(gpmf.MAGIC):
+        return gpmf.read_raw(path.read_bytes())
+    if nmea.SENTENCE.search(start) or suffix in (".nmea", ".ubx"):
+        return nmea.read_nmea(path)
+    if suffix in (".csv", ".tsv", ".txt"):
+        return csv_track.read_csv_track(path)
+    raise ThalwegError(f"{path}: not GPX, NMEA, CSV, SRT, GPMF, a video, a photo or a bag")
 
 
 def _is_bag(path: Path) -> bool:

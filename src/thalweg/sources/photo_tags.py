@@ -58,9 +58,7 @@ class PhotoTags:
             math.radians(self.dji.get(f"Gimbal{axis}Degree", math.nan))
             for axis in ("Roll", "Pitch", "Yaw")
         )
-        # DJI's pitch is positive upwards, and its yaw runs clockwise from north.
-        telemetry.camera_tilt.add(time_s, (roll, -pitch))
-        telemetry.camera_yaw.add(time_s, (math.pi / 2 - yaw,))
+        telemetry.add_dji_gimbal(time_s, roll, pitch, yaw)
         telemetry.height.add(time_s, (self.dji.get("RelativeAltitude", math.nan),))
 
 

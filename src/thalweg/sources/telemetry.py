@@ -32,6 +32,18 @@ class Telemetry:
         if abs(lat) <= 90 and abs(lon) <= 180 and (lat, lon) != (0, 0):
             self.fixes.add(time_s, (lat, lon, error_m or dop * _ERROR_M_PER_DOP))
 
+    def add_dji_gimbal(
+        self, time_s: float, roll_rad: float, pitch_rad: float, yaw_rad: float
+    ) -> None:
+        # DJI's pitch is positive upwards, and its yaw runs clockwise from north.
+        self.camera_tilt.add(time_s, (roll_rad, -pitch_rad))
+        self.camera_yaw.add(time_s, (tau / 4 - yaw_rad,))
+
+    def extend(self, other: "Telemetry", offset_s: float) -> None:
+        for whole, part in zip(self.all_series, other.all_series, strict=True):
+            for time_s, values in part:
+                whole.add(time_s + offset_s, values)
+
     def keep_recent(self, now_s: float) -> None:
         """For a live vehicle, so that memory stays level."""
         for series in self.all_series:

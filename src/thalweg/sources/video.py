@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import accumulate
 from pathlib import Path
 
+from thalweg.sources import dji_srt
 from thalweg.sources.recording import Frame
 from thalweg.sources.telemetry import Telemetry
 from thalweg.sources.video_file import VideoFile
@@ -16,26 +17,29 @@ _CHAPTER = re.compile(r"G(?:OPR|(?P<kind>[A-Z])(?P<chapter>\d\d))(?P<id>\d{4})",
 
 class VideoRecording:
     is_continuous = True
-    is_aerial = False
 
-    def __init__(self, paths: list[Path]) -> None:
+    def __init__(self, paths: list[Path], subtitles: Path | None = None) -> None:
         self._files = [VideoFile(path) for path in paths]
         *self._offsets_s, length_s = accumulate((f.duration_s for f in self._files), initial=0.0)
         self.name = str(paths[0])
         self.notes: list[str] = []
         self.damage: list[str] = []
         self.telemetry = Telemetry()
-        locked_s = []
+        self.is_aerial, locked_s, local_start_s = False, [], None
         for file, offset_s in zip(self._files, self._offsets_s, strict=True):
-            for whole, part in zip(
-                self.telemetry.all_series, file.telemetry.all_series, strict=True
-            ):
-                for time_s, values in part:
-                    whole.add(time_s + offset_s, values)
+            self.telemetry.extend(file.telemetry, offset_s)
+            if path := subtitles or dji_srt.beside(file.path):
+                flight = dji_srt.read_subtitles(path)
+                self.telemetry.extend(flight.telemetry, offset_s)
+                self.is_aerial |= bool(flight.telemetry.fixes or flight.telemetry.height)
+                local_start_s = local_start_s or flight.local_start_s
             if file.gps_start_s is not None:
                 locked_s.append(file.gps_start_s - offset_s)
         self.start_s, self.end_s = 0.0, length_s
-        self.shift(locked_s[-1] if locked_s else self._files[0].created_s or 0.0)
+        stated_s = locked_s[-1] if locked_s else self._files[0].created_s
+        self.shift(stated_s or local_start_s or 0.0)
+        if local_start_s and not stated_s:
+            self.notes.append("Times are the drone's local time; --clock-offset turns them to UTC.")
         if later := _next_chapter(paths[-1]):
             self.notes.append(f"{later} continues {paths[-1].name}; name it too to include it.")
 

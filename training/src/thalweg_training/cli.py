@@ -7,7 +7,8 @@ from typing import Annotated
 import typer
 
 from thalweg.cli.engine import PrecisionChoice
-from thalweg.cli.running import new_app, run_app
+from thalweg.cli.options import Port
+from thalweg.cli.running import new_app, run_app, serve
 
 app = new_app("Train, score and export Thalweg's segmenters.")
 
@@ -118,6 +119,18 @@ def adapt(
         print(
             f"Wrote {out}" + ("." if result.is_better else f", but it is no better than {model}.")
         )
+
+
+@app.command()
+def label(
+    source: Annotated[Path, typer.Argument(metavar="INPUT", help="Photos, a video or a mosaic.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The training set to make, or add to.")],
+    port: Port = 0,
+) -> None:
+    """Label water with a few strokes, on a page that only this machine can reach."""
+    from thalweg_training.labelling.app import Labeller
+
+    serve(Labeller(source, out), port)
 
 
 def main() -> None:

@@ -92,7 +92,7 @@ def save_with_card(graph: onnx.ModelProto, card: ModelCard, path: Path, recipe: 
 
 
 def at_threshold(card: ModelCard, level: int) -> ModelCard:
-    names = card.classes[1:] if card.task == "spill" else ["water"]
+    names = ["water"] if "water" in card.classes else card.classes[1:]
     return card.model_copy(update={"thresholds": dict.fromkeys(names, level / 255)})
 
 

@@ -24,6 +24,7 @@ IGNORED = "ignore"
 DEFAULT_CLASSES = {
     "water": ("other", "water"),
     "flood": ("other", "water"),
+    "waste": ("clean", "waste"),
     "spill": ("background", "oil", "sheen"),
 }
 _OIL_SYNONYMS = {"rainbow": "sheen", "truecolor": "oil", "emulsion": "oil"}
@@ -67,7 +68,7 @@ class Scheme:
         known = {
             value: self.rename.get(name, name).strip().lower() for value, name in names.items()
         }
-        if self.task != "spill" and not {"water", MARKED} & set(known.values()):
+        if self.task in ("water", "flood") and not {"water", MARKED} & set(known.values()):
             raise ThalwegError(
                 f"{where}: none of its classes ({', '.join(names.values())}) is named water; "
                 "say which is under the recipe's rename"
@@ -84,6 +85,9 @@ class Scheme:
                 return self._label(_OIL_SYNONYMS[name], where)
             if name in (MARKED, *_NOT_OIL) or (name == "sheen" and "oil" in self.classes):
                 return int(name not in _NOT_OIL)
+        elif self.task == "waste":
+            if name == "spill":  # to a model that does not know oil, it is just not waste
+                return 0
         elif len(self.classes) == 2:
             return int(name == MARKED)
         raise ThalwegError(

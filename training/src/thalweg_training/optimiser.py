@@ -17,6 +17,7 @@ def optimiser_for(network: SegmentingNetwork) -> Optimizer:
         {
             "params": [parameter],
             "peak": schedule.learning_rate * network.rate_share(name, parameter),
+            "is_pretrained": "encode" in name,
             "weight_decay": schedule.weight_decay * (parameter.ndim > 1),
         }
         for name, parameter in network.named_parameters()
@@ -35,8 +36,11 @@ def set_rate(optimiser: Optimizer, schedule: Schedule, progress: float) -> float
         "cosine": warmth * (1 + math.cos(math.pi * progress)) / 2,
         "polynomial": (1 - progress) ** 0.9,
         "halved": 1 if progress < 0.5 else 0.5,
+        "head_first": 1 if progress < 0.5 else schedule.encoder_rate_share,
         "none": 1,
     }[schedule.decay]
     for group in optimiser.param_groups:
         group["lr"] = group["peak"] * share
+        if schedule.decay == "head_first" and group["is_pretrained"]:
+            group["lr"] = group["peak"] * (progress >= 0.5)
     return schedule.learning_rate * share

@@ -15,15 +15,17 @@ Size = tuple[PositiveInt, PositiveInt]
 Share = Annotated[float, Field(ge=0, le=1)]
 NetworkName = Literal[
     "thalweg", "wasr", "wodis", "ewasr", "unet", "unet++", "deeplabv3+", "segformer",
-    "mask2former", "setr", "yolo11",
+    "mask2former", "setr", "yolo11", "pyramid", "spotter", "inception",
 ]  # fmt: skip
 Augmentation = Literal[
-    "shores", "boat", "obstacles", "glitter", "aerial", "light", "rosebud", "lados",
+    "shores", "boat", "obstacles", "glitter", "aerial", "whole", "light", "rosebud", "lados",
     "geometric", "photometric", "blur", "distortion", "weather",
 ]  # fmt: skip
+DATA_FOLDERS = {"water": "water", "spill": "oil", "flood": "flood", "waste": "litter"}
 _DEFAULT_AUGMENTATION: dict[str, tuple[Augmentation, ...]] = {
     "water": ("boat", "obstacles", "light"),
     "spill": ("aerial", "light"),
+    "waste": ("whole", "light"),
     "flood": ("aerial", "light"),
 }
 
@@ -33,6 +35,7 @@ class Folder(Settings):
 
     path: str = ""
     part: tuple[Share, Share] = (0, 1)
+    most: PositiveInt | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -45,7 +48,9 @@ class Folder(Settings):
     def _part_of(self, samples: list[Sample]) -> list[Sample]:
         # In one piece, since neighbouring frames and tiles are much alike.
         start, end = (round(share * len(samples)) for share in self.part)
-        return samples[min(start, len(samples) - 1) : max(end, start + 1)]
+        samples = samples[min(start, len(samples) - 1) : max(end, start + 1)]
+        count = min(self.most or len(samples), len(samples))
+        return [samples[index * len(samples) // count] for index in range(count)]
 
 
 class Source(Folder):
@@ -96,7 +101,7 @@ class Schedule(Settings):
     learning_rate: PositiveFloat = 2e-3
     encoder_rate_share: PositiveFloat = 0.3
     bias_rate_share: PositiveFloat = 1.0
-    decay: Literal["cosine", "polynomial", "halved", "none"] = "cosine"
+    decay: Literal["cosine", "polynomial", "halved", "head_first", "none"] = "cosine"
     weight_decay: float = Field(default=0.05, ge=0)
     mixed_precision: bool | None = None
     focus: float = Field(default=0, ge=0)
@@ -141,7 +146,7 @@ class Recipe(Settings):
 
     @property
     def held_out(self) -> Folder:
-        return self.validation or Folder(path=f"{self.task.replace('spill', 'oil')}/val")
+        return self.validation or Folder(path=f"{DATA_FOLDERS[self.task]}/val")
 
     @property
     def augmentation(self) -> tuple[Augmentation, ...]:
@@ -152,9 +157,10 @@ class Recipe(Settings):
     def _check(self) -> "Recipe":
         classes, network, steps = self.scheme.classes, self.network, set(self.augmentation)
         is_ours, uses = network.name == "thalweg", {source.use for source in self.views.sources}
-        is_fine_grained = self.task != "spill" and len(classes) > 2
+        is_about_water = self.task in ("water", "flood")
+        is_fine_grained = is_about_water and len(classes) > 2
         faults = {
-            "classes must name water, after the first class": self.task != "spill"
+            "classes must name water, after the first class": is_about_water
             and "water" not in classes[1:],
             "the thalweg network takes two classes for water": is_fine_grained and is_ours,
             "shores, boat, obstacles, glitter and simulated need two classes": is_fine_grained
@@ -162,8 +168,13 @@ class Recipe(Settings):
             "simulated oil needs the default classes": self.task == "spill"
             and "simulated" in uses
             and classes != DEFAULT_CLASSES["spill"],
-            "river, pasted and oil_only are for spills": self.task != "spill"
-            and bool(uses & {"river", "pasted", "oil_only"}),
+            "pasted and oil_only are for spills": self.task != "spill"
+            and bool(uses & {"pasted", "oil_only"}),
+            "river is for spills and waste": is_about_water and "river" in uses,
+            "spotter and inception are the networks for waste": (self.task == "waste")
+            != (network.name in ("spotter", "inception")),
+            "the spotter takes two classes": network.name == "spotter" and len(classes) > 2,
+            "classes must name waste": self.task == "waste" and "waste" not in classes[1:],
             "size and crop are for the published networks": is_ours
             and (network.size != FRAME_SIZE or self.views.crop is not None),
             "setr trains at one size, so it takes no crop": network.name == "setr"

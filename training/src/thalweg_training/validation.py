@@ -46,7 +46,10 @@ def class_weights(samples: list[Sample], scheme: Scheme) -> Tensor:
 
 @torch.no_grad()
 def validation_iou(network: SegmentingNetwork, samples: list[Sample]) -> float:
-    """The mean over the classes that the labels name, but for the background of two."""
+    """The mean over the classes that the labels name, but for the background of two.
+
+    For waste it is the accuracy.
+    """
     recipe, rng, pairs = network.recipe, np.random.default_rng(0), []
     network.eval()
     for sample in samples:
@@ -57,6 +60,9 @@ def validation_iou(network: SegmentingNetwork, samples: list[Sample]) -> float:
         frames = normalise(torch.tensor(image, device=network.class_weights.device)[None])
         pairs.append((network.decide(frames)[0][0, 0].byte().cpu().numpy(), frame.labels))
     network.train()
+    if recipe.task == "waste":
+        labels = [recipe.scheme.label_of(name) for name in recipe.scheme.classes]
+        return metrics.frame_labels((labels[f.max()], t.max()) for f, t in pairs)["accuracy"]
     by_class = metrics.class_ious(pairs, recipe.scheme)
     if len(recipe.scheme.classes) > 2 and by_class:
         return float(np.mean(list(by_class.values())))

@@ -12,8 +12,9 @@ from numpy.random import Generator
 from thalweg.arrays import Image
 from thalweg.sources.images import list_images, read_image
 from thalweg_training.augment import papers
-from thalweg_training.augment.framing import aerial_framing, boat_framing
+from thalweg_training.augment.framing import aerial_framing, boat_framing, whole_framing
 from thalweg_training.augment.lighting import relight
+from thalweg_training.augment.litter import strew
 from thalweg_training.augment.obstacles import ObstacleStock
 from thalweg_training.augment.shores import glitter, reshape_shore
 from thalweg_training.datasets.sample import Sample, draw
@@ -25,7 +26,7 @@ from thalweg_training.synthetic import simulated_frame
 Step = Callable[[Labelled, Generator], Labelled]
 
 _STOCK_FRAMES = 900
-_FRAMING = ("shores", "boat", "obstacles", "aerial")
+_FRAMING = ("shores", "boat", "obstacles", "aerial", "whole")
 
 
 class ViewMaker:
@@ -43,6 +44,7 @@ class ViewMaker:
             "obstacles": self._scatter_obstacles,
             "glitter": lambda view, rng: glitter(_frame_sized(view), rng),
             "aerial": aerial_framing,
+            "whole": whole_framing,
             "light": self._relight,
             "rosebud": self._rosebud_form,
             "lados": papers.lados,
@@ -87,7 +89,11 @@ class ViewMaker:
             return self._simulated(rng), True
         if source.use == "river":
             river = boat_framing(draw(self._samples[source], rng), rng)
-            return self._oil.on_river(river, rng), True
+            if self._recipe.task == "spill":
+                return self._oil.on_river(river, rng), True
+            image, shows = strew(river, rng) if rng.random() < 0.4 else (river.image, False)
+            label = self._recipe.scheme.label_of("waste") * shows
+            return Labelled(image, np.full_like(river.labels, label)), True
         if source.use == "pasted":
             return self._oil.on_sea(rng), True
         # Most of the aerial photos show no oil.
@@ -102,6 +108,8 @@ class ViewMaker:
             labels = np.select([frame.thick_oil, frame.oil], [THICK, SHEEN]).astype(np.uint8)
             return Labelled(frame.image, labels)
         frame = simulated_frame(rng, oil_share=0.25)
+        if self._recipe.task == "waste":
+            return Labelled(frame.image, np.zeros(frame.water.shape, np.uint8))
         labels = frame.water.astype(np.uint8)
         # Thick oil looks much like a mudbank, so it is never taught as water.
         labels[frame.thick_oil] = IGNORE

@@ -8,6 +8,8 @@ uint32 width
 uint32 height
 uint8[] classes               # water: 1 for water, else 0; spill: LADOS's numbers
 uint8[] confidence            # in the class given, of 255
+uint8[] waste                 # spill, optional: the confidence in litter where there is any, else 0
+uint8[] water                 # spill, optional: 1 where there is water
 string blind                  # why the image cannot be trusted; empty if it can
 
-uint8[] jpeg                  # the image: as evidence when it shows oil; for water, a few a second
+uint8[] jpeg                  # the image: as evidence when it shows oil or litter; for water, a few a second

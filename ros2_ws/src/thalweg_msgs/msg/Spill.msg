@@ -4,7 +4,7 @@ std_msgs/Header header        # stamp: the frame in which it was last seen
 uint32 id                     # its fid in the spill log
 uint32[] replaces             # earlier events that turned out to be part of this one
 
-string kind                   # oil, sheen or emulsion
+string kind                   # oil, sheen, emulsion or waste
 float32 confidence            # 0 to 1
 float32 area_m2               # NaN if unknown
 builtin_interfaces/Time first_seen
@@ -13,5 +13,5 @@ string placement              # outline, vehicle (only the vehicle's place is kn
 float64 latitude              # WGS 84 degrees; NaN with no fix
 float64 longitude
 float32 uncertainty_m         # NaN with no fix
-string heading_source         # imu, gimbal or course; empty without an outline
+string heading_source         # imu, gimbal, course or fixed; empty without an outline
 string geometry_wkt           # longitude then latitude; empty with no fix

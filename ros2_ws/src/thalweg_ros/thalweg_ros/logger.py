@@ -1,6 +1,8 @@
 """The spill logger node."""
 
 import math
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from thalweg_msgs.msg import Segmentation as SegmentationMessage
@@ -12,11 +14,13 @@ from thalweg.geometry.pose import Pose
 from thalweg.geometry.view import View
 from thalweg.inference.segmenter import Segmentation
 from thalweg.pipeline import outgoing
+from thalweg.sources.messages import stamp_s
 from thalweg.sources.recording import Frame
-from thalweg.spills.log import Spill
 from thalweg.spills.recorder import SpillRecorder
+from thalweg.spills.records import Spill
+from thalweg.spills.schema import UnwritableLogError
 from thalweg_ros.messages import segmentation_of
-from thalweg_ros.node import SENSOR, Outlet, latched
+from thalweg_ros.node import NEWEST, SENSOR, Outlet, latched
 from thalweg_ros.placed import PlacedNode
 from thalweg_ros.worker import NewestOnly
 
@@ -29,11 +33,19 @@ class LoggerNode(PlacedNode):
     def __init__(self, name: str) -> None:
         super().__init__(name)
         self._path = Path(self.setting("log", "~/thalweg/spills.gpkg")).expanduser()
-        self._recorder = SpillRecorder(self._path, self.config.spills)
+        self._recorder: SpillRecorder | None = None
         self._events = Outlet(self, SpillMessage, "spills", latched(100))
         self._markers = Outlet(self, MarkerArray, "markers", latched(1))
         self._spills: dict[int, Spill] = {}
         self._mask_s, self._log_fault, self._has_fix = -math.inf, "", False
+        self._water: SegmentationMessage | None = None
+        # A full disk must not stop the nodes that share this process.
+        try:
+            self._opened()
+        except UnwritableLogError as error:
+            self._log_fault = str(error)
+        if self.config.vehicle == "boat":
+            self.create_subscription(SegmentationMessage, "water/segmentation", self._keep, NEWEST)
         self._worker: NewestOnly[Job] = NewestOnly(self._log)
         self.helpers.append(self._worker)
         self.create_subscription(SegmentationMessage, "spill/segmentation", self._hear_mask, SENSOR)
@@ -53,15 +65,26 @@ class LoggerNode(PlacedNode):
 
     def close(self) -> None:
         super().close()
-        self._recorder.close()
+        if self._recorder:
+            with suppress(UnwritableLogError):
+                self._recorder.close()
+
+    def _opened(self) -> SpillRecorder:
+        self._recorder = self._recorder or SpillRecorder(self._path, self.config.spills)
+        return self._recorder
+
+    def _keep(self, water: SegmentationMessage) -> None:
+        self._water = water
 
     def _hear_mask(self, message: SegmentationMessage) -> None:
         spill, frame = segmentation_of(message), self.frame_of(message)
+        if self._water and abs(stamp_s(self._water, 0) - frame.time_s) < self.config.live.max_age_s:
+            spill = replace(spill, water=segmentation_of(self._water).classes_at(spill.size))
         on_earth = self.locator.pose_at(frame.telemetry, frame.time_s)
         on_map = self.locator.on_map(on_earth, frame.telemetry, frame.time_s)
         self._mask_s, self._has_fix = self.tick(), on_earth.fix is not None
         # On a boat the grid node does this, at every frame.
-        if self.config.vehicle == "drone":
+        if self.config.vehicle != "boat":
             self.offer_transforms(frame.time_s, on_map, self.view_of(frame, on_map, spill.size))
         self._worker.offer(
             (frame, spill, self.view_of(frame, on_earth, spill.size), on_earth, on_map)
@@ -70,7 +93,7 @@ class LoggerNode(PlacedNode):
     def _log(self, job: Job) -> None:
         frame, mask, view, on_earth, on_map = job
         try:
-            written, self._log_fault = self._recorder.observe(frame, mask, view, on_earth), ""
+            written, self._log_fault = self._opened().observe(frame, mask, view, on_earth), ""
         except ThalwegError as error:
             written, self._log_fault = [], str(error)
         for spill, replaces in written:

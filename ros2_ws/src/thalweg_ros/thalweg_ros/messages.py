@@ -10,6 +10,7 @@ from thalweg_msgs.msg import Segmentation as SegmentationMessage
 from thalweg.inference.segmenter import Segmentation
 from thalweg.pipeline.outgoing import Fields
 
+_PLANES = ("classes", "confidence", "waste", "water")
 _TYPE_CODES = {"uint8": "B", "int8": "b", "uint32": "I", "float32": "f", "float64": "d"}
 
 
@@ -46,12 +47,13 @@ def segmentation_fields(head: Fields, image_size: tuple[int, int], found: Segmen
         "classes": found.classes.ravel(),
         "confidence": found.confidence.ravel(),
         "blind": found.blind or "",
-    }
+    } | {name: plane.ravel() for name in _PLANES[2:] if (plane := getattr(found, name)) is not None}
 
 
 def segmentation_of(message: SegmentationMessage) -> Segmentation:
-    classes, confidence = (
-        np.frombuffer(plane, np.uint8).reshape(message.height, message.width)
-        for plane in (message.classes, message.confidence)
-    )
-    return Segmentation(classes, confidence, message.blind or None)
+    planes: dict[str, Any] = {
+        name: np.frombuffer(plane, np.uint8).reshape(message.height, message.width)
+        for name in _PLANES
+        if len(plane := getattr(message, name))
+    }
+    return Segmentation(blind=message.blind or None, **planes)

@@ -23,7 +23,7 @@ from thalweg_ros.messages import message_class
 from thalweg_ros.node import NEWEST, SENSOR, ThalwegNode
 from thalweg_ros.transforms import Transforms
 
-_DEFAULT_ROLES = {"boat": ("fix", "imu"), "drone": ("fix", "imu", "gimbal", "height")}
+_DEFAULT_ROLES = {"boat": ("fix", "imu"), "drone": ("fix", "imu", "gimbal", "height"), "quay": ()}
 
 
 class PlacedNode(ThalwegNode):

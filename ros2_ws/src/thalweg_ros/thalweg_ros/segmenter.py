@@ -3,14 +3,16 @@
 import math
 from typing import Any
 
+import numpy as np
 from sensor_msgs.msg import Image
 from thalweg_msgs.msg import Segmentation as SegmentationMessage
 
+from thalweg.arrays import Image as Pixels
 from thalweg.errors import UnreadableImageError
 from thalweg.geometry.view import View
 from thalweg.inference.freezing import FreezeWatch
 from thalweg.inference.runtimes import open_configured
-from thalweg.inference.segmenter import Segmentation
+from thalweg.inference.segmenter import Segmentation, survey_of
 from thalweg.pipeline import camera_watch, drawing, outgoing
 from thalweg.pipeline.perception import Pace
 from thalweg.scaling import fit_within, scale_image
@@ -34,12 +36,14 @@ class SegmenterNode(ThalwegNode):
         # The spill model keeps to one core and gives way, so that it never holds up the grid.
         threads, niceness = (1, 5) if task == "spill" else (0, 0)
         self._segmenter = open_configured(self.config, task, threads)
+        others = set(self.config.tasks) - {"water", "spill"} if task == "spill" else ()
+        self._others = {other: open_configured(self.config, other, threads) for other in others}
         self._horizon = Horizon(self) if self._segmenter.model.card.horizon else None
         self._pace = Pace(self.config.spills.rate_hz) if task == "spill" else None
         self._freezing, self._glimpses = FreezeWatch(), Pace(camera_watch.RATE_HZ)
         self._result = Outlet(self, SegmentationMessage, f"{task}/segmentation")
         self._mask = Outlet(self, Image, f"{task}/mask")
-        draws = task == "water" or self.config.vehicle == "drone"
+        draws = task == "water" or self.config.vehicle != "boat"
         self._overlay = Outlet(self, Image, "overlay") if draws else None
         self._spill: Segmentation | None = None
         if task == "water":
@@ -63,7 +67,8 @@ class SegmenterNode(ThalwegNode):
 
     def close(self) -> None:
         super().close()
-        self._segmenter.close()
+        for segmenter in (self._segmenter, *self._others.values()):
+            segmenter.close()
 
     def _listen(self) -> None:
         """Waits to see whether the camera sends Image or CompressedImage."""
@@ -85,6 +90,10 @@ class SegmenterNode(ThalwegNode):
     def _keep(self, spill: SegmentationMessage) -> None:
         self._spill = segmentation_of(spill)
 
+    def _with_others(self, spill: Segmentation, pixels: Pixels) -> Segmentation:
+        found = {task: segmenter.segment(pixels) for task, segmenter in self._others.items()}
+        return survey_of(found | {"spill": spill}) or spill
+
     def _segment(self, job: Job) -> None:
         message, captured_s, view = job
         try:
@@ -97,10 +106,12 @@ class SegmenterNode(ThalwegNode):
             if (judged := self._freezing.judged(found, captured_s)) is None:
                 return
             found = judged
+        else:
+            found = self._with_others(found, pixels)
         self._fault = f"blind: {found.blind}" if found.blind else ""
         head = outgoing.header(captured_s, message.header.frame_id)
         fields = segmentation_fields(head, size, found)
-        if self._task == "spill" and found.classes.any():
+        if self._task == "spill" and (found.classes.any() or np.any(found.waste)):
             fields["jpeg"] = outgoing.jpeg(scale_image(pixels, fit_within(size, LONG_SIDE_PX)))
         if self._task == "water" and self._glimpses.is_due(captured_s):
             fields["jpeg"] = outgoing.jpeg(scale_image(pixels, found.size))

@@ -40,6 +40,14 @@ def aerial_framing(frame: Labelled, rng: Generator) -> Labelled:
     return _resample(frame, _LATTICE[0], _LATTICE[1], span, rng.random(2), turn_rad, rng)
 
 
+def whole_framing(frame: Labelled, rng: Generator) -> Labelled:
+    """Never much closer than the frame itself, since its label may rest on any part of it."""
+    span = log_uniform(rng, 0.96, 1.12)
+    return _resample(
+        frame, _LATTICE[0], _LATTICE[1], span, rng.random(2), rng.normal(0, 0.03), rng, 0.02
+    )
+
+
 def _enlarged(lattice: Floats) -> Floats:
     return cv2.resize(lattice.astype(np.float32), None, fx=_STEP, fy=_STEP)[
         _STEP:-_STEP, _STEP:-_STEP
@@ -66,8 +74,9 @@ def _resample(
     centre: Floats,
     turn_rad: float,
     rng: Generator,
+    stretch: float = 0.12,
 ) -> Labelled:
-    spans = np.minimum(span * np.exp(rng.normal(0, 0.12, 2)), max(span, 1.0))
+    spans = np.minimum(span * np.exp(rng.normal(0, stretch, 2)), max(span, 1.0))
     margin = np.minimum(spans / 2, 0.5)
     centre = np.clip(centre, margin, 1 - margin)
     if rng.random() < 0.5:

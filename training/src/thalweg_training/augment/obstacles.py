@@ -33,7 +33,7 @@ class ObstacleStock:
             nearness = rng.random() ** 2
             row, column = spots[int(nearness * len(spots))]
             length_px = log_uniform(rng, 7 + 30 * nearness, 45 + 330 * nearness)
-            _paste(frame, *self._pick(length_px, rng), int(row), int(column), rng)
+            paste(frame, *self._pick(length_px, rng), int(row), int(column), rng)
         return frame
 
     def _pick(self, length_px: float, rng: Generator) -> tuple[Image, Floats]:
@@ -115,7 +115,7 @@ def _stroke(canvas: Mask, start: Floats, end: Floats, thickness: int) -> None:
     cv2.line(canvas, start.astype(int).tolist(), end.astype(int).tolist(), (1,), thickness)
 
 
-def _paste(
+def paste(
     frame: Labelled, colour: Image, cover: Floats, foot: int, centre: int, rng: Generator
 ) -> None:
     height, width = cover.shape

@@ -8,6 +8,7 @@ import numpy as np
 from thalweg.errors import ThalwegError
 from thalweg.sources.images import SUFFIXES
 from thalweg_training.datasets import mask_layouts, polygon_layouts
+from thalweg_training.datasets.class_folders import class_folder
 from thalweg_training.datasets.mosaic_layout import mosaic
 from thalweg_training.datasets.sample import Sample
 from thalweg_training.labels import WATER, Scheme
@@ -49,7 +50,7 @@ def find_clean_samples(folder: Path) -> list[Sample]:
 
 
 def _search(folder: Path, scheme: Scheme, depth: int) -> list[Sample]:
-    for layout in _LAYOUTS:
+    for layout in (class_folder,) if scheme.task == "waste" else _LAYOUTS:
         if samples := layout(folder, scheme):
             return samples
     inner = sorted(p for p in folder.iterdir() if p.is_dir() and p.name[0] != ".") if depth else []

@@ -7,7 +7,7 @@ import numpy as np
 
 from thalweg.errors import ThalwegError
 from thalweg.flood.mosaic import Mosaic
-from thalweg.flood.rasters import open_raster, read_water, tiles
+from thalweg.flood.rasters import UNSEEN, open_raster, tiles, water_codes, window_of
 from thalweg_training.datasets.sample import Sample
 from thalweg_training.labels import FRAME_SIZE, IGNORE, Labelled, Scheme
 
@@ -27,8 +27,9 @@ def mosaic(folder: Path, _: Scheme) -> list[Sample]:
 
     def load(window: tuple[slice, slice]) -> Labelled:
         image, seen = colours.read(window)
-        water, labelled = read_water(mask, window)
-        return Labelled(image, np.where(seen & labelled, water, IGNORE).astype(np.uint8))
+        with open_raster(mask) as raster:
+            codes = water_codes(raster.read(1, window=window_of(window)), raster.nodata, mask)
+        return Labelled(image, np.where(seen & (codes != UNSEEN), codes, np.uint8(IGNORE)))
 
     return [
         Sample(

@@ -27,6 +27,13 @@ def normalise(images: Tensor) -> Tensor:
     return (images.float().permute(0, 3, 1, 2) - mean) * (1 / spread)
 
 
+def from_zero_to_one(frames: Tensor) -> Tensor:
+    """Undoes `normalise`, for networks that were pretrained on another scale."""
+    ends = torch.tensor([0, 255], device=frames.device).reshape(2, 1, 1, 1).expand(2, 1, 1, 3)
+    black, white = normalise(ends)
+    return (frames - black) / (white - black)
+
+
 def resized(features: Tensor, like: Tensor, mode: str = "bilinear") -> Tensor:
     """To the size of `like`'s last two axes, which an exported graph then holds as constants."""
     return functional.interpolate(features, [int(side) for side in like.shape[-2:]], mode=mode)

@@ -7,6 +7,9 @@ from thalweg_training.recipe import NetworkName, Recipe
 
 _HOMES: dict[NetworkName, str] = {
     "thalweg": "guided.Guided",
+    "pyramid": "pyramid.Pyramid",
+    "spotter": "classifiers.Spotter",
+    "inception": "classifiers.Inception",
     "wasr": "wasr.WaSR",
     "wodis": "wodis.Wodis",
     "ewasr": "ewasr.EWaSR",

@@ -18,7 +18,7 @@ _CONTEXT = 64
 _CONTEXT_GRID = (FRAME_SIZE[1] // CONTEXT_STRIDE, FRAME_SIZE[0] // CONTEXT_STRIDE)
 
 
-def _convolution(inputs: int, outputs: int, kernel: int, groups: int = 1) -> nn.Sequential:
+def convolution(inputs: int, outputs: int, kernel: int, groups: int = 1) -> nn.Sequential:
     return nn.Sequential(
         nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2, groups=groups, bias=False),
         nn.BatchNorm2d(outputs),
@@ -59,13 +59,11 @@ class ContextHead(nn.Module):
         self.patches = nn.Linear(len(settings.taps) * WIDTH, width)
         self.summary = nn.Linear(WIDTH, width)
         self.mixers = nn.ModuleList(
-            nn.Sequential(
-                _convolution(width, width, 5, groups=width), _convolution(width, width, 1)
-            )
+            nn.Sequential(convolution(width, width, 5, groups=width), convolution(width, width, 1))
             for _ in range(3)
         )
-        self.spread = nn.Sequential(_convolution(width, 4 * _CONTEXT, 1), nn.PixelShuffle(2))
-        self.smooth = _convolution(_CONTEXT, _CONTEXT, 3, groups=4)
+        self.spread = nn.Sequential(convolution(width, 4 * _CONTEXT, 1), nn.PixelShuffle(2))
+        self.smooth = convolution(_CONTEXT, _CONTEXT, 3, groups=4)
         self.classify = nn.Conv2d(_CONTEXT, logits, 1)
 
     def forward(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
@@ -96,11 +94,11 @@ class DetailDecoder(nn.Module):
         self.encode4 = nn.Sequential(*stem, stages[0])
         self.encode8 = stages[1]
         self.encode16 = nn.Sequential(*list(stages[2].children())[:2])
-        self.fuse16 = nn.Sequential(_convolution(96 + _CONTEXT, 64, 1), _convolution(64, 32, 3))
-        self.side8 = _convolution(64, 32, 1)
-        self.fuse8 = nn.Sequential(_convolution(32, 32, 3), _convolution(32, 16, 1))
-        self.side4 = _convolution(32, 16, 1)
-        self.fuse4 = _convolution(16, 16, 3)
+        self.fuse16 = nn.Sequential(convolution(96 + _CONTEXT, 64, 1), convolution(64, 32, 3))
+        self.side8 = convolution(64, 32, 1)
+        self.fuse8 = nn.Sequential(convolution(32, 32, 3), convolution(32, 16, 1))
+        self.side4 = convolution(32, 16, 1)
+        self.fuse4 = convolution(16, 16, 3)
         self.classify = nn.Conv2d(16, logits, 1)
 
     def forward(self, frames: Tensor, context: Tensor, coarse: Tensor) -> Tensor:

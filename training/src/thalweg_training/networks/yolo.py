@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from thalweg.errors import ThalwegError, require_file
-from thalweg_training.networks.base import Batch, SegmentingNetwork, normalise
+from thalweg_training.networks.base import Batch, SegmentingNetwork, from_zero_to_one, normalise
 from thalweg_training.recipe import Recipe
 
 _MOST_INSTANCES = 32
@@ -37,7 +37,7 @@ class Yolo(SegmentingNetwork):
             self.body.load(torch_safe_load(str(weights))[0], verbose=False)
 
     def logits(self, frames: Tensor) -> Tensor:
-        (found, prototypes), _ = self.body(_from_zero_to_one(frames))
+        (found, prototypes), _ = self.body(from_zero_to_one(frames))
         kinds, (height, width) = self.class_count - 1, map(int, prototypes.shape[2:])
         # Overlapping instances merge in the planes, so no suppression is needed.
         best = found[:, 4 : 4 + kinds].amax(1).topk(_MOST_INSTANCES).indices
@@ -65,7 +65,7 @@ class Yolo(SegmentingNetwork):
         self.body.class_weights = self.class_weights[1:]
         losses, _ = self.body.loss(
             {
-                "img": _from_zero_to_one(normalise(batch.frames)),
+                "img": from_zero_to_one(normalise(batch.frames)),
                 "batch_idx": table[:, 0],
                 "cls": table[:, 1:2],
                 "bboxes": table[:, 2:] / torch.tensor([width, height] * 2),
@@ -73,9 +73,3 @@ class Yolo(SegmentingNetwork):
             }
         )
         return losses.sum() / len(planes)
-
-
-def _from_zero_to_one(frames: Tensor) -> Tensor:
-    ends = torch.tensor([0, 255], device=frames.device).reshape(2, 1, 1, 1).expand(2, 1, 1, 3)
-    black, white = normalise(ends)
-    return (frames - black) / (white - black)

@@ -11,7 +11,7 @@ from thalweg.inference.model_file import ModelCard
 from thalweg.inference.segmenter import SPILL_CLASSES
 from thalweg_training.datasets.finding import find_samples
 from thalweg_training.labels import OIL, SHEEN, THICK, Scheme
-from thalweg_training.recipe import Folder
+from thalweg_training.recipe import DATA_FOLDERS, Folder
 from thalweg_training.scoring import challenges, metrics
 from thalweg_training.scoring.examiner import Answer, Examiner, at_frame_size, pairs_of
 
@@ -20,7 +20,7 @@ Scores = dict[str, float]
 
 def usual_splits(task: str, data: Path) -> dict[str, Folder]:
     """The task's val and unseen folders, of those that `data` holds."""
-    paths = {name: f"{task.replace('spill', 'oil')}/{name}" for name in ("val", "unseen")}
+    paths = {name: f"{DATA_FOLDERS[task]}/{name}" for name in ("val", "unseen")}
     return {name: Folder(path=path) for name, path in paths.items() if (data / path).is_dir()}
 
 
@@ -37,6 +37,9 @@ class Exam:
         scores: Scores = {}
         for split, samples in self.splits.items():
             answers = examiner.answers(samples, card)
+            if self._task == "waste":
+                scores |= _under(split, self._frame_labels(split, answers, card))
+                continue
             scores |= _under(split, self._measures(answers) | self._by_class(split, answers, card))
             sources = dict.fromkeys(sample.source for sample in samples)
             for source in sources if len(sources) > 1 else ():
@@ -67,6 +70,13 @@ class Exam:
             "spill_photos_flagged": metrics.flagged_share(c for c, t in pairs if t.any()),
             "clean_photos_flagged": metrics.flagged_share(c for c, t in pairs if not t.any()),
         }
+
+    def _frame_labels(self, split: str, answers: list[Answer], card: ModelCard) -> Scores:
+        scheme = Scheme(card.task, tuple(card.classes), self._rename)
+        labels = [scheme.label_of(name) for name in scheme.classes]
+        found = (labels[answer.raw.max()] for answer in answers)
+        truth = (s.load().labels.max() for s in self._folders[split].samples(self._data, scheme))
+        return metrics.frame_labels(zip(found, truth, strict=True))
 
     def _by_class(self, split: str, answers: list[Answer], card: ModelCard) -> Scores:
         """For a model of many classes, on a set that labels them."""

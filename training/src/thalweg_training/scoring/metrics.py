@@ -88,6 +88,22 @@ def phantoms_per_100(pairs: Pairs) -> float:
     return 100 * float(np.mean(counts))
 
 
+def frame_labels(pairs: Iterable[tuple[int, int]]) -> dict[str, float]:
+    """From each frame's class as found and as labelled; class 0 raises no alarm.
+
+    The Error index is the Port of Palma's: mistakes of every kind over the alarms raised.
+    """
+    found, truth = np.array(list(pairs)).T
+    right, alarms = found == truth, found > 0
+    return {
+        "accuracy": float(right.mean()),
+        "error_index": _share((~right).sum(), alarms.sum()),
+        "precision": _share((right & alarms).sum(), alarms.sum()),
+        "recall": _share((right & alarms).sum(), (truth > 0).sum()),
+        "f1": _share(2 * (right & alarms).sum(), alarms.sum() + (truth > 0).sum()),
+    }
+
+
 def flagged_share(calls: Iterable[Mask]) -> float:
     flags = [called.mean() >= FLAGGED_SHARE for called in calls]
     return _share(sum(flags), len(flags))

@@ -31,7 +31,7 @@ def write_worst_frames(path: Path, task: str, answers: Iterable[tuple[str, Answe
         name: [_figure(answer) for answer in sorted(some, key=badness, reverse=True)[:_SHOWN]]
         for name, some in groups.items()
     }
-    subject = "oil" if task == "spill" else "water"
+    subject = {"spill": "oil", "flood": "water"}.get(task, task)
     write_page("worst.html", path, "thalweg_training", sections=sections, subject=subject)
 
 

@@ -1,0 +1,12 @@
+"""thalweg review."""
+
+from thalweg.cli.options import Logs, Port
+from thalweg.cli.running import serve
+
+
+def review(logs: Logs, port: Port = 0) -> None:
+    """Confirm, reject or relabel events, on a page that only this machine can reach."""
+    from thalweg.pipeline.review import Review
+    from thalweg.spills.reading import log_paths
+
+    serve(Review(log_paths(logs)), port)

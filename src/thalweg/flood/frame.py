@@ -1,0 +1,79 @@
+"""Where a raster's pixels lie on the Earth."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import shapely
+from affine import Affine
+from pyproj import Transformer
+from rasterio.crs import CRS
+from shapely.geometry.base import BaseGeometry
+
+from thalweg.arrays import Floats
+from thalweg.errors import ThalwegError
+from thalweg.flood.rasters import open_raster
+from thalweg.geometry.geodesy import LocalFrame
+
+
+@dataclass(frozen=True)
+class RasterFrame:
+    """Pixel (0, 0) is the first pixel's outer corner."""
+
+    crs: CRS
+    transform: Affine
+    shape: tuple[int, int]
+
+    @classmethod
+    def of(cls, path: Path) -> "RasterFrame":
+        with open_raster(path) as raster:
+            crs = raster.crs
+            if (
+                not crs
+                or not (crs.is_geographic or crs.is_projected)
+                or raster.transform.is_identity
+            ):
+                raise ThalwegError(
+                    f"{path}: has no CRS, or no position in it; assign them in a GIS"
+                )
+            frame = cls(crs, raster.transform, raster.shape)
+        lon, lat = frame.lon_lat(np.array([[0.0, 0.0]]))[0]
+        if not (abs(lat) <= 90 and abs(lon) <= 360):
+            raise ThalwegError(
+                f"{path}: its coordinates are impossible in its CRS, {crs.to_string()[:40]}"
+            )
+        return frame
+
+    def resized(self, shape: tuple[int, int]) -> "RasterFrame":
+        scale = Affine.scale(self.shape[1] / shape[1], self.shape[0] / shape[0])
+        return replace(self, transform=self.transform @ scale, shape=shape)
+
+    def lon_lat(self, pixels: Floats) -> Floats:
+        return np.column_stack(self._to_earth.transform(*(self.transform @ tuple(pixels.T))))
+
+    def pixels(self, lon_lat: Floats) -> Floats:
+        placed = self._to_earth.transform(*lon_lat.T, direction="INVERSE")
+        return np.column_stack(~self.transform @ tuple(map(np.asarray, placed)))
+
+    def on_earth(self, shape: BaseGeometry) -> BaseGeometry:
+        return shapely.transform(shape, self.lon_lat)
+
+    @cached_property
+    def datum(self) -> LocalFrame:
+        lon, lat = self.lon_lat(np.array([self.shape[::-1]]) / 2)[0]
+        return LocalFrame(lat, lon)
+
+    @cached_property
+    def metres_from_pixels(self) -> Floats:
+        """East and north for a step along a row and down a column, whatever the CRS's own units."""
+        lon, lat = self.lon_lat(np.array(self.shape[::-1]) / 2 + np.eye(2)).T
+        return np.array(self.datum.to_metres(lat, lon))
+
+    @property
+    def pixel_m2(self) -> float:
+        return abs(float(np.linalg.det(self.metres_from_pixels)))
+
+    @cached_property
+    def _to_earth(self) -> Transformer:
+        return Transformer.from_crs(self.crs.to_wkt(), 4326, always_xy=True)

@@ -1,0 +1,72 @@
+"""Whether each road can be driven."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import shapely
+
+from thalweg.arrays import Mask
+from thalweg.flood.extent import Extent
+from thalweg.flood.road_file import Road
+
+_STEP_M = 0.5
+_MOST_STEPS = 20_000
+_SHORTEST_FLOOD_M = 1.0
+_MOST_UNSEEN_SHARE = 0.1
+# Water that the terrain rules out is taken for the mask's mistake, unless there is this much of it.
+_MOST_DOUBTED_M = 30.0
+
+
+@dataclass(frozen=True)
+class Verdict:
+    road: Road
+    status: Literal["flooded", "passable", "not seen"]
+    length_m: float
+    flooded_m: float = 0.0
+    unseen_m: float = 0.0
+    max_depth_m: float | None = None
+
+
+def judge(road: Road, extent: Extent) -> Verdict:
+    datum = extent.frame.datum
+    line = shapely.transform(
+        road.line, lambda at: np.column_stack(datum.to_metres(at[:, 1], at[:, 0]))
+    )
+    length_m = float(line.length)
+    if road.structure:
+        return Verdict(road, "not seen", length_m, unseen_m=length_m)
+    count = int(min(np.ceil(length_m / _STEP_M), _MOST_STEPS))
+    along = (np.arange(count) + 0.5) / count
+    east, north = shapely.get_coordinates(
+        shapely.line_interpolate_point(line, along, normalized=True)
+    ).T
+    columns, rows = np.floor(
+        extent.frame.pixels(np.column_stack(datum.to_degrees(east, north)[::-1]))
+    ).T
+    inside = (
+        (columns >= 0)
+        & (columns < extent.frame.shape[1])
+        & (rows >= 0)
+        & (rows < extent.frame.shape[0])
+    )
+    cells = (rows[inside].astype(int), columns[inside].astype(int))
+
+    def metres(where: Mask) -> float:
+        return length_m * np.count_nonzero(where) / count
+
+    wet = extent.flooded[cells]
+    flooded_m, unseen_m = metres(wet), length_m - metres(extent.seen[cells])
+    depths_m = [] if extent.depth_m is None else [d for d in extent.depth_m[cells][wet] if d >= 0]
+    if flooded_m >= min(_SHORTEST_FLOOD_M, length_m / 2):
+        return Verdict(
+            road,
+            "flooded",
+            length_m,
+            flooded_m,
+            unseen_m,
+            float(max(depths_m)) if depths_m else None,
+        )
+    is_doubted = metres(extent.shown[cells] & ~wet) > _MOST_DOUBTED_M
+    is_seen = unseen_m <= _MOST_UNSEEN_SHARE * length_m and not is_doubted
+    return Verdict(road, "passable" if is_seen else "not seen", length_m, flooded_m, unseen_m)

@@ -1,0 +1,44 @@
+"""A track in a table, as a logger writes it or a spreadsheet saves it again."""
+
+from pathlib import Path
+
+from thalweg.errors import ThalwegError
+from thalweg.sources.table_times import times_s
+from thalweg.sources.telemetry import Telemetry
+from thalweg.tables import number_in, read_table
+
+_HEADINGS = {
+    "lat": ("lat", "latitude", "gpslat", "gpslatitude"),
+    "lon": ("lon", "lng", "long", "longitude", "gpslon", "gpslongitude"),
+    "time": (
+        "time",
+        "timestamp",
+        "datetime",
+        "utc",
+        "utctime",
+        "timeutc",
+        "datetimeutc",
+        "gpstime",
+    ),
+    "date": ("date", "utcdate", "dateutc"),
+    "error": ("errorm", "accuracy", "accuracym"),
+}
+_NO_FIX = ("", "nan", "n/a", "#n/a")
+
+
+def read_csv_track(path: Path) -> Telemetry:
+    table = read_table(path, _HEADINGS, needed=[{"time", "lat", "lon"}, {"date", "lat", "lon"}])
+    rows = {line: row for line, row in table.items() if row["lat"].lower() not in _NO_FIX}
+    stamps = {
+        line: f"{row.get('date', '')} {row.get('time', '')}".strip() for line, row in rows.items()
+    }
+    telemetry = Telemetry()
+    for (line, row), time_s in zip(rows.items(), times_s(stamps, path), strict=True):
+        lat, lon = (number_in(row, column, line, path) for column in ("lat", "lon"))
+        if abs(lat) > 90 or abs(lon) > 180:
+            raise ThalwegError(
+                f"{path}: line {line}: {lat:g}, {lon:g} is no latitude and longitude"
+            )
+        error_m = number_in(row, "error", line, path) if row.get("error") else 0
+        telemetry.add_fix(time_s, lat, lon, error_m=error_m)
+    return telemetry

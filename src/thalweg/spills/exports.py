@@ -1,0 +1,84 @@
+"""Events from one or more logs, as GeoJSON, KML or CSV."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import shapely
+from pyogrio import raw
+
+from thalweg.errors import ThalwegError
+from thalweg.files import replacing
+from thalweg.spills.reading import reading
+from thalweg.spills.records import Attributes, Spill
+from thalweg.tables import Table
+
+_DRIVERS = {
+    ".geojson": ("GeoJSON", {"RFC7946": "YES"}),
+    ".json": ("GeoJSON", {"RFC7946": "YES"}),
+    ".kml": ("LIBKML", {}),
+}
+SUFFIXES = (*_DRIVERS, ".csv")
+_COLUMNS = ["id", "name", "class", "verdict", *(f.name for f in fields(Attributes)[1:]), "log"]
+
+
+def export_events(logs: Sequence[Path], out: Path) -> int:
+    """In the format that `out`'s suffix names. Returns how many."""
+    if (suffix := out.suffix.lower()) not in SUFFIXES:
+        raise ThalwegError(f"{out}: should end in .geojson, .kml or .csv, or be a folder")
+    spills, rows = [], []
+    for path in logs:
+        with reading(path) as reader:
+            spills += (found := reader.spills())
+        rows += [_row(spill, path) for spill in found]
+    with replacing(out) as partial:
+        if suffix == ".csv":
+            _write_csv(partial, rows)
+        else:
+            _write_features(partial, spills, rows, *_DRIVERS[suffix])
+    return len(rows)
+
+
+def _row(spill: Spill, log: Path) -> dict[str, Any]:
+    row = asdict(spill.attributes)
+    name = f"{spill.id} {spill.kind}" + f" ({spill.verdict})" * (spill.verdict == "rejected")
+    row |= {"id": spill.id, "name": name, "class": spill.kind, "verdict": spill.verdict}
+    row["log"] = "/".join(log.parts[-2:]).encode("utf-8", "replace").decode()
+    return {column: row[column] for column in _COLUMNS}
+
+
+def _write_csv(path: Path, rows: list[dict[str, Any]]) -> None:
+    # The mark tells Excel that the file is UTF-8.
+    with path.open("w", encoding="utf-8-sig", newline="") as file:
+        table = Table(file, _COLUMNS)
+        for row in rows:
+            table.add(row.values())
+
+
+def _write_features(
+    path: Path,
+    spills: list[Spill],
+    rows: list[dict[str, Any]],
+    driver: str,
+    options: dict[str, str],
+) -> None:
+    columns = []
+    for name in _COLUMNS:
+        values = [row[name] for row in rows]
+        kinds = {type(value) for value in values} - {type(None)}
+        columns.append(
+            np.array(values, int if kinds == {int} else float if float in kinds else object)
+        )
+    raw.write(
+        str(path),
+        shapely.to_wkb(np.array([spill.geometry for spill in spills], object)),
+        columns,
+        _COLUMNS,
+        layer="spills",
+        driver=driver,
+        geometry_type="Unknown",
+        crs="EPSG:4326",
+        layer_options=options,
+    )

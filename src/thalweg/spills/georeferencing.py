@@ -1,0 +1,106 @@
+"""Between events, in flat metres, and the log's rows, in longitude and latitude."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import shapely
+from shapely.geometry.base import BaseGeometry
+
+from thalweg.arrays import Floats
+from thalweg.clock import iso_of
+from thalweg.geometry.geodesy import LocalFrame
+from thalweg.geometry.pose import Fix
+from thalweg.spills.bonn import volume_range_l
+from thalweg.spills.event import Event
+from thalweg.spills.records import Attributes, Observation, Spill
+
+_OIL_KINDS = ("oil", "sheen", "emulsion")
+# The log keeps no pixel counts. This is a middling patch's, to weigh old sightings against new.
+_PIXELS_A_SIGHTING = 10_000
+
+
+def on_earth(shape: BaseGeometry | None, datum: LocalFrame | None) -> BaseGeometry | None:
+    if shape is None or datum is None:
+        return None
+
+    def lon_lat(points_m: Floats) -> Floats:
+        lat, lon = datum.to_degrees(points_m[:, 0], points_m[:, 1])
+        # Unwrapped, so that an outline on the antimeridian does not circle the globe.
+        return np.column_stack([np.unwrap(lon, period=360), lat])
+
+    moved = shapely.transform(shape, lon_lat)
+    return shapely.MultiPolygon([moved]) if isinstance(moved, shapely.Polygon) else moved
+
+
+def on_map(shape: BaseGeometry | None, datum: LocalFrame) -> BaseGeometry | None:
+    return shapely.transform(shape, lambda at: np.column_stack(datum.to_metres(at[:, 1], at[:, 0])))
+
+
+def spill_of(event: Event, observations: Sequence[Observation], datum: LocalFrame | None) -> Spill:
+    geometry, error_m, placement = on_earth(event.outline, datum), None, "none"
+    if geometry is not None:
+        error_m, placement = event.outline_error_m, "outline"
+    elif event.fix is not None:
+        geometry = shapely.Point(event.fix.lon, event.fix.lat)
+        error_m, placement = event.fix.error_m, "vehicle"
+    # The model says only roughly where litter is, which is no measure of how much there is.
+    area_m2 = None if event.is_waste else event.largest_m2
+    areas_m2 = {
+        kind: area_m2 * event.pixels[kind] / event.pixels.total() for kind in _OIL_KINDS if area_m2
+    }
+    least_l, most_l = volume_range_l(areas_m2) or (None, None)
+    attributes = Attributes(
+        kind=event.pixels.most_common(1)[0][0],
+        area_m2=area_m2 and round(area_m2, 2),
+        confidence=round(event.confidence, 3),
+        first_time=iso_of(event.first_s),
+        last_time=iso_of(event.last_s),
+        first_s=event.first_s,
+        last_s=event.last_s,
+        sightings=event.sightings,
+        lat=None if geometry is None else geometry.centroid.y,
+        lon=None if geometry is None else math.remainder(geometry.centroid.x, 360),
+        uncertainty_m=error_m and math.ceil(error_m * 10) / 10,
+        placement=placement,
+        heading_source=event.heading_source if event.outline is not None else None,
+        photo_source=event.photo_origin,
+        volume_min_l=least_l and float(f"{least_l:.2g}"),
+        volume_max_l=most_l and float(f"{most_l:.2g}"),
+        **{f"{kind}_m2": round(area, 2) for kind, area in areas_m2.items()},
+    )
+    seen = [replace(each, outline=on_earth(each.outline, datum)) for each in observations]
+    assert event.id is not None
+    return Spill(event.id, geometry, attributes, event.evidence, seen)
+
+
+def event_of(spill: Spill, datum: LocalFrame) -> Event:
+    """For a logged event with an outline, so that a later run can add to it."""
+    row, outline = spill.attributes, on_map(spill.geometry, datum)
+    assert outline is not None and row.lat is not None and row.lon is not None
+    areas_m2 = {kind: getattr(row, f"{kind}_m2") or 0 for kind in _OIL_KINDS}
+    areas_m2 = areas_m2 if any(areas_m2.values()) else {row.kind: 1}
+    per_m2 = _PIXELS_A_SIGHTING * row.sightings / sum(areas_m2.values())
+    pixels = +Counter({kind: round(area * per_m2) for kind, area in areas_m2.items()})
+    seen = [replace(each, outline=on_map(each.outline, datum)) for each in spill.observations]
+    return Event(
+        first_s=row.first_s,
+        last_s=row.last_s,
+        sightings=row.sightings,
+        pixels=pixels,
+        confidence_sum=row.confidence * pixels.total(),
+        observations=seen
+        or [Observation(row.first_s, row.last_s, outline, row.area_m2, row.uncertainty_m)],
+        id=spill.id,
+        outline=outline,
+        outline_s=row.last_s,
+        outline_error_m=row.uncertainty_m or 0,
+        heading_source=row.heading_source,
+        largest_m2=row.area_m2,
+        fix=Fix(row.lat, row.lon, row.uncertainty_m or 0),
+        vehicle=outline.centroid,
+        photo_origin=row.photo_source,
+        photo_score=row.confidence * _PIXELS_A_SIGHTING,
+    )

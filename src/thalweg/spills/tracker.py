@@ -1,0 +1,132 @@
+"""Decides which event each patch belongs to, and when an event is sure enough to log."""
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+import shapely
+
+from thalweg.config import SpillConfig
+from thalweg.spills.current import Current
+from thalweg.spills.event import Event
+from thalweg.spills.persistence import stays_put
+from thalweg.spills.sighting import Sighting
+
+# Oil that is out of sight for longer has to be recognised by its place.
+_GAP_S = 3.0
+_LONGEST_COMPARISON_S = 5.0
+
+Changes = dict[Event, list[int]]  # with the logged events that turned out to be part of each
+
+
+class EventTracker:
+    def __init__(self, settings: SpillConfig, first_id: int = 1) -> None:
+        self._settings, self._next_id, self._current = settings, first_id, Current.of(settings)
+        self._gap_s = max(_GAP_S, 2.5 / settings.rate_hz)
+        self._events: list[Event] = []
+        self._out_of_sight: set[Event] = set()
+        self._anchors: dict[Event, Sighting] = {}  # to compare later sightings with, until logged
+
+    def resume(self, events: Iterable[Event]) -> None:
+        self._events += events
+        self.lose_sight()
+
+    def lose_sight(self) -> None:
+        self._out_of_sight = set(self._events)
+
+    def add(self, sightings: list[Sighting], stands_alone: bool = False) -> Changes:
+        """Takes one frame's sightings. A photo stands alone: it needs no second look."""
+        changes: Changes = {}
+        if sightings:
+            self._forget_the_old(sightings[0].time_s)
+        largest: dict[Event, Sighting] = {}
+        # Placed patches first, so that the unplaced ones can join them.
+        for sighting in sorted(sightings, key=lambda s: -s.outline.area if s.outline else 0):
+            event, *others = self._matches(sighting, [*changes] if stands_alone else None) or [None]
+            if event is None:
+                self._events.append(event := Event.of(sighting))
+            else:
+                event.absorb(Event.of(sighting, event.photo_score), self._current)
+            self._out_of_sight.discard(event)
+            replaced = changes.setdefault(event, [])
+            for other in filter(None, others):
+                event.absorb(other, self._current)
+                self._events.remove(other)
+                replaced += changes.pop(other, []) + ([other.id] if other.id else [])
+            largest.setdefault(event, sighting)
+        for event in changes:
+            if event.id is None and (stands_alone or self._persists(event, largest[event])):
+                event.id, self._next_id = self._next_id, self._next_id + 1
+        return {event: replaced for event, replaced in changes.items() if event.id}
+
+    def _persists(self, event: Event, sighting: Sighting) -> bool:
+        is_seen_enough = event.sightings >= self._settings.sightings_to_log
+        if event.outline is None or event.is_waste or self._settings.sightings_to_log == 1:
+            return is_seen_enough
+        if sighting.outline is None:
+            return False
+        anchor = self._anchors.setdefault(event, sighting)
+        if anchor is sighting:
+            return False
+        verdict = stays_put(anchor, sighting, self._current)
+        event.has_followed_camera |= verdict is False
+        if verdict is None or abs(sighting.time_s - anchor.time_s) > _LONGEST_COMPARISON_S:
+            self._anchors[event] = sighting
+        # A fast drone leaves the first frame's water behind before the count is reached.
+        return is_seen_enough and (bool(verdict) or not event.has_followed_camera)
+
+    def _forget_the_old(self, now_s: float) -> None:
+        self._events = [
+            event
+            for event in self._events
+            if self._is_recent(event, now_s)
+            or (
+                event.id
+                and event.fix
+                and abs(now_s - event.last_s) <= self._settings.merge_within_s
+            )
+        ]
+        self._anchors = {
+            e: self._anchors[e] for e in self._events if e in self._anchors and not e.id
+        }
+
+    def _is_recent(self, event: Event, time_s: float) -> bool:
+        return event not in self._out_of_sight and 0 <= time_s - event.last_s <= self._gap_s
+
+    def _matches(self, sighting: Sighting, in_sight: list[Event] | None) -> list[Event]:
+        """The events that the sighting belongs to, the one that keeps its id first."""
+        alike = [event for event in self._events if event.is_waste == sighting.patch.is_waste]
+        if in_sight is None:
+            in_sight = [event for event in alike if self._is_recent(event, sighting.time_s)]
+        in_sight = [
+            e for e in in_sight if e.is_waste == sighting.patch.is_waste and e.could_be(sighting)
+        ]
+        if sighting.outline is None:
+            return sorted(in_sight, key=lambda event: event.last_s)[-1:]
+        # With the oil first seen from too far off to be placed.
+        matches = self._by_place(sighting, alike) + [e for e in in_sight if e.outline is None]
+        return sorted(matches, key=lambda event: event.id or math.inf)
+
+    def _by_place(self, sighting: Sighting, events: list[Event]) -> list[Event]:
+        assert sighting.outline is not None
+        current, merge_m = self._current, self._settings.merge_m
+        elapsed_s = sighting.time_s - np.array([event.outline_s for event in events])
+        # A later pass brings errors of its own.
+        slack_m = np.where(
+            np.abs(elapsed_s) > self._gap_s, max(merge_m, sighting.error_m or 0), merge_m
+        )
+        distances_m = shapely.distance([event.outline for event in events], sighting.outline)
+        touching, reachable = [], []
+        for index in np.flatnonzero(
+            distances_m <= slack_m + current.farthest_m(1) * np.abs(elapsed_s)
+        ):
+            event, seconds = events[index], float(elapsed_s[index])
+            assert event.outline is not None
+            from_expected_m = sighting.outline.distance(current.carried(event.outline, seconds))
+            is_known_place = current.farthest_m(seconds) <= merge_m or current.velocity_mps
+            if is_known_place and from_expected_m <= merge_m:
+                touching.append(event)
+            elif current.miss_m(event.outline, sighting.outline, seconds) <= slack_m[index]:
+                reachable.append((from_expected_m, index))
+        # Of several that could have drifted here, only one is taken: two slicks stay two.
+        return touching or [events[index] for _, index in sorted(reachable)[:1]]

@@ -1,0 +1,1 @@
+"""Labelling water by a few strokes."""
