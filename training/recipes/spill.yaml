@@ -34,11 +34,13 @@ network:
   width: 128
   detail: false
   relative: true
-  dropout: 0.2
+  snap: true
+  dropout: 0.3
 schedule:
-  steps: 2400
+  steps: 1500
   background_weight: 0.85
   empty_frame_weight: 2
+  weight_decay: 0.2
   kind_weight: 0.2
 calibration:
   measure: clean_unflagged

@@ -1,7 +1,8 @@
-# The shipped water model: the first stage, trained further on new shores and glitter.
+# The shipped water model: the first stage, averaged with itself trained further on new shores.
 task: water
 seed: 1
 start_from: water-base.yaml
+start_share: 0.5
 views:
   count: 9000
   augmentation: [shores, boat, obstacles, glitter, light]

@@ -17,12 +17,13 @@ from thalweg.inference.segmenter import with_level_horizon
 from thalweg.inference.self_check import check_frame
 from thalweg.scaling import scale_image
 from thalweg_training import checkpoint
+from thalweg_training.cluster import Cluster
 from thalweg_training.deployed import Deployed
 from thalweg_training.export import save_with_card
+from thalweg_training.learner import Learner
 from thalweg_training.networks.base import Batch, normalise
 from thalweg_training.networks.catalogue import build
 from thalweg_training.networks.maritime import separation_loss
-from thalweg_training.optimiser import optimiser_for, set_rate
 from thalweg_training.recipe import NetworkName, Recipe
 from training_samples import own_recipe
 
@@ -83,10 +84,7 @@ def test_a_network_learns_saves_exports_and_runs_in_the_pipeline(name, horizon, 
     tokens = network.backbone(normalise(frames)) if name == "thalweg" else None
 
     before = [parameter.detach().clone() for parameter in network.parameters()]
-    optimiser = optimiser_for(network.train())
-    set_rate(optimiser, recipe.schedule, 0.1)
-    network(Batch(frames, labels, tokens)).backward()
-    optimiser.step()
+    Learner(network, Cluster(0, 1, torch.device("cpu"))).learn(Batch(frames, labels, tokens), 0.1)
     assert all(parameter.isfinite().all() for parameter in network.parameters())
     assert not all(map(torch.equal, before, network.parameters()))
 

@@ -128,7 +128,7 @@ def test_two_processes_share_a_run_in_mixed_precision(data, tmp_path):
 
 
 def test_variants_start_from_one_another_and_end_in_a_table(data, tmp_path):
-    variants = {"first": {}, "second": {"start_from": "first", "schedule": {"learning_rate": 1e-9}}}
+    variants = {"first": {}, "second": {"start_from": "first", "start_share": 1}}
     settings = cnn_settings(steps=2) | {"test": ["water/val/sim"], "variants": variants}
     command("fit", written(tmp_path / "r.yaml", settings), "--data", data, "--out", tmp_path)
     first, second = (next(checkpoint.load_trained(tmp_path / n).parameters()) for n in variants)

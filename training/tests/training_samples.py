@@ -23,7 +23,7 @@ def own_recipe(task, steps):
     return Recipe(
         task=task,
         views={"count": 16, "sources": sources},
-        network=network | {"detail": task == "water"},
+        network=network | {"detail": task == "water", "snap": True},
         schedule={"steps": steps, "batch": 4, "learning_rate": 0.01},
         calibration={"measure": measure, "at_least": 0.9},
     )

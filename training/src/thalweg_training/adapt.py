@@ -80,6 +80,7 @@ def _recipe(
     return original.model_copy(
         update={
             "start_from": base.path.name,
+            "start_share": 0,
             "views": Views(sources=sources, count=2 * steps, augmentation=original.augmentation),
             "validation": kept_aside,
             "test": [],

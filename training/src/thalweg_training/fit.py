@@ -16,12 +16,12 @@ from thalweg.inference.cpu import usable_cores
 from thalweg_training import checkpoint
 from thalweg_training.batches import Batches
 from thalweg_training.cluster import Cluster
+from thalweg_training.learner import Learner
 from thalweg_training.networks.base import Batch
 from thalweg_training.networks.catalogue import build
 from thalweg_training.networks.guided import Guided
-from thalweg_training.optimiser import optimiser_for, set_rate
 from thalweg_training.recipe import Recipe
-from thalweg_training.starting_point import starting_network
+from thalweg_training.starting_point import blend_towards, starting_network
 from thalweg_training.validation import class_weights, validation_iou, warn_of_duplicates
 from thalweg_training.view_cache import ViewCache
 from thalweg_training.views import ViewMaker
@@ -35,7 +35,7 @@ class Training:
     def __init__(
         self, recipe: Recipe, data: Path, run: Path, cluster: Cluster, start: Path | None = None
     ) -> None:
-        self._recipe, self._run, self._cluster = recipe, run, cluster
+        self._recipe, self._run, self._cluster, self._start = recipe, run, cluster, start
         self._places = cluster.places_in(recipe.schedule.batch)
         state = (
             checkpoint.read(run / checkpoint.LATEST) if (run / checkpoint.LATEST).exists() else {}
@@ -67,20 +67,12 @@ class Training:
     def finish(self, cache: Path) -> None:
         if self._is_done:
             return
-        recipe, cluster, device = self._recipe, self._cluster, self._cluster.device
-        batches = self._batches(cache)
+        recipe, cluster, batches = self._recipe, self._cluster, self._batches(cache)
         if recipe.schedule.class_weights:
             self._network.class_weights = class_weights(self._maker.samples, recipe.scheme)
-        learner = cluster.sharing_gradients(self._network.to(device).train())
-        optimiser = optimiser_for(self._network)
-        is_mixed = recipe.schedule.mixed_precision
-        is_mixed = device.type == "cuda" if is_mixed is None else is_mixed
-        # Older GPUs have FP16 alone, whose small gradients need scaling.
-        needs_scaling = device.type == "cuda" and not torch.cuda.is_bf16_supported(False)
-        scaler = torch.GradScaler(device.type, enabled=is_mixed and needs_scaling)
+        learner = Learner(self._network, cluster)
         if self._state:
-            optimiser.load_state_dict(self._state["optimiser"])
-            scaler.load_state_dict(self._state["scaler"] or scaler.state_dict())
+            learner.resume(self._state)
         losses, saved_s = [], time.monotonic()
         with ExitStack() as stack:
             if cluster.is_first:
@@ -89,37 +81,17 @@ class Training:
                 )
                 advance = stack.enter_context(progress_bar("Training"))
             for batch in batches:
-                rate = set_rate(optimiser, recipe.schedule, self._step / self._steps)
                 torch.manual_seed(hash((recipe.seed, self._step, cluster.rank)))
-                batch = Batch._make(part if part is None else part.to(device) for part in batch)
-                with torch.autocast(
-                    device.type, torch.half if needs_scaling else torch.bfloat16, is_mixed
-                ):
-                    loss = learner(batch)
-                if not loss.isfinite():
-                    raise ThalwegError(f"{self._run}: the loss overflowed; lower learning_rate")
-                optimiser.zero_grad()
-                scaler.scale(loss).backward()
-                scaler.unscale_(optimiser)
-                torch.nn.utils.clip_grad_norm_(learner.parameters(), 1.0)
-                scaler.step(optimiser)
-                scaler.update()
+                figures = learner.learn(batch, self._step / self._steps)
                 self._step += 1
-                losses.append(loss.item())
-                iou = self._validate()
+                figures |= self._validate()
                 if cluster.is_first:
                     advance(self._step / self._steps)
-                    for name, value in (("loss", losses[-1]), ("rate", rate), ("val/iou", iou)):
-                        if value is not None:
-                            logs.add_scalar(name, value, self._step)
+                    losses.append(figures["loss"])
+                    for name, value in figures.items():
+                        logs.add_scalar(name, value, self._step)
                     if self._is_done or time.monotonic() - saved_s >= _CHECKPOINT_EVERY_S:
-                        _log.info(
-                            "step %d of %d: loss %.4f",
-                            self._step,
-                            self._steps,
-                            sum(losses) / len(losses),
-                        )
-                        self._save(optimiser=optimiser.state_dict(), scaler=scaler.state_dict())
+                        self._save(learner, sum(losses) / len(losses))
                         losses, saved_s = [], time.monotonic()
                 if self._is_done:
                     break
@@ -130,30 +102,32 @@ class Training:
             with self._cluster.first_goes_first():
                 cache = ViewCache(self._recipe, self._maker, network.backbone, folder)
         # On a CPU the network needs every core itself.
-        loaders = min(usable_cores() // self._cluster.size, _MOST_LOADERS)
+        on_gpu = self._cluster.device.type == "cuda"
+        loaders = min(usable_cores() // self._cluster.size, _MOST_LOADERS) * on_gpu
         return DataLoader(
             Batches(self._recipe, self._maker, cache, self._places),
             batch_size=None,
             sampler=range(self._step, self._steps),
-            num_workers=loaders * (self._cluster.device.type == "cuda"),
-            multiprocessing_context="fork"
-            if loaders and self._cluster.device.type == "cuda"
-            else None,
+            num_workers=loaders,
+            multiprocessing_context="fork" if loaders else None,
         )
 
-    def _validate(self) -> float | None:
+    def _validate(self) -> dict[str, float]:
         """At the end of each epoch, where the recipe counts in epochs or stops early."""
         schedule, is_first = self._recipe.schedule, self._cluster.is_first
         if not (schedule.epochs or schedule.patience):
-            return None
+            return {}
         if self._step % self._epoch_steps and self._step < self._steps:
-            return None
+            return {}
         iou = self._cluster.firsts(validation_iou(self._network, self._held_out) if is_first else 0)
         if is_first and schedule.patience and iou > max(self._epoch_ious, default=-1):
             checkpoint.save(self._run / checkpoint.BEST, self._network)
         self._epoch_ious.append(iou)
-        return iou
+        return {"val/iou": iou}
 
-    def _save(self, **more: object) -> None:
-        path = self._run / checkpoint.LATEST
-        checkpoint.save(path, self._network, step=self._step, epoch_ious=self._epoch_ious, **more)
+    def _save(self, learner: Learner, loss: float) -> None:
+        _log.info("step %d of %d: loss %.4f", self._step, self._steps, loss)
+        if self._is_done and self._start and self._recipe.start_share:
+            blend_towards(self._network, self._start, self._recipe.start_share)
+        progress = {"step": self._step, "epoch_ious": self._epoch_ious}
+        checkpoint.save(self._run / checkpoint.LATEST, self._network, **progress, **learner.state())

@@ -89,6 +89,7 @@ class Network(Settings):
     width: PositiveInt = 160
     detail: bool = True
     relative: bool = False
+    snap: bool = False
     dropout: float = Field(default=0.1, ge=0, lt=1)
 
 
@@ -132,6 +133,7 @@ class Recipe(Settings):
     classes: tuple[str, ...] | None = Field(default=None, min_length=2, max_length=200)
     rename: dict[str, str] = Field(default_factory=dict)
     start_from: str | None = None
+    start_share: Share = 0
     views: Views
     validation: Folder | None = None
     test: list[Folder] = Field(default_factory=list)

@@ -27,17 +27,27 @@ def starting_network(recipe: Recipe, maker: ViewMaker, start: Path | None) -> Se
     torch.manual_seed(recipe.seed)
     network = build(recipe, pretrained=recipe.network.pretrained and start is None)
     if start is not None:
-        earlier = (
-            checkpoint.load_trained(start) if start.is_dir() else restored(ModelFile.open(start))
-        )
         try:
-            network.load_state_dict(earlier.state_dict())
+            network.load_state_dict(_weights_of(start))
         except RuntimeError:
             raise ThalwegError(f"{start}: is not the recipe's network, with its classes") from None
     elif isinstance(network, Guided):
         frames = np.stack([view.image for view in maker.first_views(_CONDITIONING_VIEWS)])
         condition(network.backbone, normalise(torch.from_numpy(frames)))
     return network
+
+
+def blend_towards(network: SegmentingNetwork, start: Path, share: float) -> None:
+    """The mean of a network and its fine-tuned self is often better than either."""
+    earlier = _weights_of(start)
+    for name, weights in network.state_dict().items():
+        if weights.is_floating_point():
+            weights.lerp_(earlier[name].to(weights.device), share)
+
+
+def _weights_of(start: Path) -> dict[str, Tensor]:
+    earlier = checkpoint.load_trained(start) if start.is_dir() else restored(ModelFile.open(start))
+    return earlier.state_dict()
 
 
 def recipe_of(model: ModelFile) -> Recipe:

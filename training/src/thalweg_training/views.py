@@ -91,9 +91,10 @@ class ViewMaker:
             river = boat_framing(draw(self._samples[source], rng), rng)
             if self._recipe.task == "spill":
                 return self._oil.on_river(river, rng), True
-            image, shows = strew(river, rng) if rng.random() < 0.4 else (river.image, False)
-            label = self._recipe.scheme.label_of("waste") * shows
-            return Labelled(image, np.full_like(river.labels, label)), True
+            view = (
+                strew(river, rng) if rng.random() < 0.6 else Labelled(river.image, 0 * river.labels)
+            )
+            return Labelled(view.image, view.labels * self._recipe.scheme.label_of("waste")), True
         if source.use == "pasted":
             return self._oil.on_sea(rng), True
         # Most of the aerial photos show no oil.

@@ -13,8 +13,8 @@ _SPRITE_PX = 96
 _FEWEST_PX = 40
 
 
-def strew(river: Labelled, rng: Generator) -> tuple[Image, bool]:
-    """The picture, and whether any litter shows in it."""
+def strew(river: Labelled, rng: Generator) -> Labelled:
+    """Labelled 1 where the litter is."""
     frame = Labelled(river.image.copy(), river.labels.copy())
     spots = np.argwhere(frame.labels[::4, ::4] == 1) * 4
     for _ in range(rng.integers(1, 6) if len(spots) > 100 else 0):
@@ -27,8 +27,12 @@ def strew(river: Labelled, rng: Generator) -> tuple[Image, bool]:
             for a in (colour, cover)
         )
         paste(frame, colour, cover, int(row), int(column), rng)
-    shows = np.count_nonzero(frame.labels != river.labels) >= _FEWEST_PX
-    return (frame.image if shows else river.image), bool(shows)
+    litter = (frame.labels != river.labels).view(np.uint8)
+    return (
+        Labelled(frame.image, litter)
+        if litter.sum() >= _FEWEST_PX
+        else Labelled(river.image, 0 * litter)
+    )
 
 
 def _container(rng: Generator) -> tuple[Image, Floats]:

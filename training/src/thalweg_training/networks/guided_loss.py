@@ -30,7 +30,8 @@ def head_loss(
     kind_weight = recipe.schedule.kind_weight
     context, coarse = head.context(tokens)
     if head.detail is None:
-        return _cross_entropy(coarse, functional.avg_pool2d(targets, 2), kind_weight)
+        logits = head.snap(normalise(batch.frames), coarse) if head.snap else coarse
+        return _cross_entropy(logits, functional.avg_pool2d(targets, 2), kind_weight)
     cells = functional.avg_pool2d(targets, CONTEXT_STRIDE // _TARGET_STRIDE)
     corners = _crop_corners(coarse.detach().cpu(), cells.cpu())
 

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from thalweg_training.labels import FRAME_SIZE
+from thalweg_training.networks.colour_snap import ColourSnap
 from thalweg_training.networks.dino import PATCH_PX, WIDTH, Dino
 from thalweg_training.recipe import Network
 
@@ -118,7 +119,10 @@ class Head(nn.Module):
         logits = 1 if classes == 2 else classes
         self.context = ContextHead(settings, logits)
         self.detail = DetailDecoder(logits, settings.pretrained) if settings.detail else None
+        self.snap = ColourSnap() if settings.snap and not settings.detail else None
 
     def forward(self, frames: Tensor, tokens: Tensor) -> Tensor:
         context, coarse = self.context(tokens)
-        return self.detail(frames, context, coarse) if self.detail else coarse
+        if self.detail:
+            return self.detail(frames, context, coarse)
+        return self.snap(frames, coarse) if self.snap else coarse
