@@ -14,6 +14,12 @@ from thalweg.inference.runtimes import open_segmenter
 from thalweg.inference.segmenter import Segmenter
 from thalweg.sim.trials.trial import run_trial
 
+_KINDS = {
+    "solid": "obstacles and the first metre of bank, within 15 m",
+    "afloat": "logs, rocks, buoys and posts in view, within 8 m",
+    "open": "visible open water, within 8 m",
+}
+
 
 @cache
 def _segmenter(model: str) -> Segmenter:
@@ -40,11 +46,10 @@ def main(runs: int = 200, first_seed: int = 0, model: str | None = None) -> None
         f" {total['collisions']} collisions, {total['arrivals']} arrivals"
     )
     for name in ("thalweg", "plain"):
-        wrong, right = total[f"{name} solid"], total[f"{name} open"]
-        print(
-            f"{name:8} obstacle cells free: {wrong} ({wrong / total['solid']:.4%});"
-            f" open water free: {right / total['open']:.1%}"
-        )
+        print(f"{name}, cells published as free (and {total[f'{name} inland']} farther inland):")
+        for kind, meaning in _KINDS.items():
+            free = total[f"{name} {kind}"]
+            print(f"  {meaning}: {free} of {total[kind]} ({free / total[kind]:.4%})")
 
 
 if __name__ == "__main__":

@@ -49,7 +49,7 @@ def write_minute(folder: Path) -> None:
     track = Telemetry()
     for second in range(SECONDS + 1):
         track.add_fix(START_S + second, *DATUM.to_degrees(*voyage.position_m(second)))
-    write_page("track.gpx", folder, segments=[track.fixes])
+    write_page("track.gpx", folder / "track.gpx", segments=[track.fixes])
 
 
 def decoding_s(path: Path) -> float:

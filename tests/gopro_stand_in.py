@@ -5,9 +5,10 @@ import threading
 import time
 from fractions import Fraction
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from itertools import count
+from itertools import count, cycle
 
 import av
+import numpy as np
 
 
 def free_udp_port():
@@ -102,12 +103,14 @@ class GoProStandIn:
     def _send_frames(self, output):
         options = {"preset": "ultrafast", "tune": "zerolatency", "g": "8"}
         stream = output.add_stream("libx264", self._rate_hz, options)
+        shakes = cycle((1, -1))  # a still picture would be taken for a frozen camera
         stream.codec_context.height, stream.codec_context.width = self._image.shape[:2]
         start_s = time.monotonic()
         for index in count():
             time.sleep(max(start_s + index / self._rate_hz - time.monotonic(), 0))
             if not self.is_streaming:
                 return
+            self._image = np.roll(self._image, next(shakes), axis=1)
             frame = av.VideoFrame.from_ndarray(self._image, format="rgb24")
             frame.pts, frame.time_base = index, Fraction(1, self._rate_hz)
             output.mux(stream.encode(frame))

@@ -157,3 +157,33 @@ def test_a_quay_logs_waste_and_oil_in_one_place_as_two_events(log):
     sheen, waste = read_spills(log)
     assert (sheen.kind, waste.kind, waste.attributes.volume_max_l) == ("sheen", "waste", None)
     assert centre_m(waste) == pytest.approx((0, 4 / math.tan(math.radians(30))), abs=0.3)
+
+
+def test_a_glint_neither_joins_two_slicks_nor_trails_behind_a_fast_drone(log):
+    with closing(Surveyor(log)) as surveyor:
+        for index in range(60):
+            east_m = 2.0 * index - 25
+            discs = [(0, 0, 5), (70, 0, 5), (east_m - 12, 2, 4)]
+            surveyor.look(index / 2, discs, east=east_m, **ABOVE)
+        for index in range(9):
+            east_m = 500 + 7.5 * index
+            surveyor.look(99 + index / 2, [(east_m - 15, 0, 4)], east=east_m, **ABOVE)
+    first, second = read_spills(log)
+    assert centre_m(first)[0] == pytest.approx(0, abs=4)
+    assert centre_m(second)[0] == pytest.approx(70, abs=4)
+
+
+def test_a_leak_in_a_current_stays_where_it_is(log):
+    with closing(Surveyor(log, **CURRENTS[1])) as surveyor:
+        for index in range(60):
+            surveyor.look(index / 2, [(3, 0, 6)], **ABOVE)
+    (spill,) = read_spills(log)
+    assert spill.attributes.area_m2 == pytest.approx(36 * math.pi, rel=0.05)
+
+
+def test_water_too_far_off_to_show_a_slick_does_not_count_as_checked(log):
+    with closing(Surveyor(log)) as surveyor:
+        surveyor.look(0, [], height=40, pitch=25)
+    with reading(log) as reader:
+        lon, lat = shapely.get_coordinates(reader.stretches()[0].water).T
+    assert 40 < DATUM.to_metres(lat, lon)[0].max() < 80

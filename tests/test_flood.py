@@ -15,7 +15,6 @@ from browsing import browser_page
 from flooding import CRS, PLACE, SIDE, read_raster, spoiled, terrain, write_raster
 from helpers import certain, refusal, thalweg
 from thalweg.errors import ThalwegError
-from thalweg.flood.frame import RasterFrame
 from thalweg.flood.mosaic import Mosaic
 from thalweg.flood.water import modelled_water
 from thalweg.inference.self_check import check_frame
@@ -191,7 +190,7 @@ def test_tiles_leave_no_seam(tmp_path, pixel_m):
     path = write_raster(
         tmp_path / "a.tif", [255 * water.view(np.uint8)] * 3, place=PLACE @ Affine.scale(pixel_m)
     )
-    strips = modelled_water(Mosaic(path), RasterFrame.of(path), Thresholding())
+    strips = modelled_water(Mosaic(path), Thresholding())
     wrong = (np.vstack([codes for _, codes in strips]) != water)[10:-10, 10:-10]
     assert wrong.mean() <= (0 if pixel_m == 1 else 0.01)
 
@@ -213,3 +212,23 @@ def test_the_command_reads_sixteen_bits_with_alpha_as_it_reads_eight_with_nodata
     assert (eight[-100:] == 255).all() and set(np.unique(eight[:-100])) == {0, 1}
     assert (eight == sixteen).mean() > 0.97
     assert "not a GeoTIFF" in refusal(thalweg("flood", __file__, "--out", tmp_path / "no"))
+
+
+def test_a_dry_polder_does_not_lower_the_level_and_a_pond_is_not_passable(run, tmp_path):
+    across = np.arange(SIDE, dtype=np.float32)
+    profile = np.interp(across, [0, 100, 200, 260, 280, 999], [13, 10, 12, 13, 11.6, 11.7])
+    ground = np.tile(profile.astype(np.float32), (SIDE, 1))
+    water = (ground < 12) & (across < 260)
+    water[480:520, 5:25] = True
+    lon, lat = Transformer.from_crs(CRS, 4326, always_xy=True).transform(
+        *PLACE @ (np.array([8, 22, 500, 600]), np.full(4, 500))
+    )
+    nodes = "".join(f'<node id="-{n + 1}" lat="{lat[n]}" lon="{lon[n]}"/>' for n in range(4))
+    ways = "".join(
+        f'<way id="{n}"><nd ref="-{n}"/><nd ref="-{n + 1}"/><tag k="highway" v="track"/></way>'
+        for n in (1, 3)
+    )
+    (roads := tmp_path / "roads.osm").write_text(f'<osm version="0.6">{nodes}{ways}</osm>')
+    summary = run(water, write_raster(tmp_path / "dem.tif", ground), roads=roads)
+    assert summary.water_level_m == pytest.approx(12, abs=0.03)
+    assert layer(tmp_path, "roads")["status"].tolist() == ["not seen", "passable"]

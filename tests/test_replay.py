@@ -1,6 +1,7 @@
 """The main job, through the command line and the shipped models."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -13,6 +14,7 @@ from PIL import Image
 
 from helpers import load_map, read_spills, refusal, thalweg, write_gpx, write_video
 from thalweg.geometry.geodesy import LocalFrame
+from thalweg.inference.self_check import check_frame
 from thalweg.sim.voyage import DATUM
 
 
@@ -156,3 +158,22 @@ def test_drone_photos_of_a_clean_shore(data, tmp_path):
     thalweg("replay", data / "files/dji_photos", "--out", tmp_path)
     summary = summary_of(tmp_path)
     assert (summary["vehicle"], summary["fixes"], summary["spills"]) == ("drone", 18, 0)
+
+
+def test_a_default_run_opens_no_connection(tmp_path):
+    """Every system call is watched, so the native libraries count too."""
+    if not shutil.which("strace"):
+        pytest.skip("needs strace")
+    Image.fromarray(check_frame()).save(photo := tmp_path / "a.jpg")
+    tracer = ["strace", "-f", "--seccomp-bpf", "-e", "trace=network", "-o", tmp_path / "calls"]
+    command = [sys.executable, "-m", "thalweg", "replay", photo, "--out", tmp_path / "out"]
+    plain = {name: value for name, value in os.environ.items() if "TELEMETRY" not in name}
+    subprocess.run([*tracer, *command], check=True, env=plain)
+    calls = (tmp_path / "calls").read_text()
+    assert "exited with 0" in calls and "AF_INET" not in calls
+
+
+def test_calibrate_says_what_a_short_run_cannot_give(voyage):
+    folder = voyage[1]
+    printed = thalweg("calibrate", folder / "camera.mp4", "--config", folder / "boat.yaml").stdout
+    assert "hull: none is in view" in printed and "latency: not found" in printed

@@ -1,3 +1,6 @@
+import csv
+import shutil
+
 import numpy as np
 import onnx
 import pytest
@@ -82,3 +85,16 @@ def test_files_that_are_not_thalweg_models_are_named(tmp_path):
 
 def test_the_shipped_models_fit_their_budget():
     assert sum(path.stat().st_size for path in shipped.MODELS.iterdir()) < 50_000_000
+
+
+def test_classify_labels_real_frames(data, tmp_path):
+    folders = {"waste": "litter/val/waste", "clean": "litter/val/clean"}
+    for label, folder in folders.items():
+        for index, path in enumerate(sorted((data / folder).iterdir())[::8]):
+            shutil.copy(path, tmp_path / f"{label}-{index}.jpg")
+    oil = render(DEMO_SCENE, view_of(FISHEYE, east=16, north=2.5)).image
+    Image.fromarray(oil).save(tmp_path / "=spill-0.png")
+    rows = list(csv.DictReader(thalweg("classify", tmp_path).stdout.splitlines()))
+    assert list(rows[0]) == ["file", "label", "confidence"]
+    assert (rows[0]["file"], rows[0]["label"]) == ("'=spill-0.png", "spill")
+    assert sum(row["label"] in row["file"] for row in rows) >= 0.85 * len(rows)

@@ -10,7 +10,6 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from osgeo_utils.samples.validate_gpkg import check
 
 from helpers import read_spills
 from surveying import ABOVE, Surveyor, centre_m
@@ -46,7 +45,8 @@ def test_a_released_format_opens_whole_and_can_be_added_to(log, version):
         assert read_spills(log) == before
         surveyor.look(300, [(6, -9, 8)], alone=True, **ABOVE)
     assert [spill.attributes.sightings for spill in read_spills(log)] == [2, 1, 1]
-    assert check(str(log), abort_at_first_error=False) == []
+    validator = pytest.importorskip("osgeo_utils.samples.validate_gpkg", reason="needs gdal-utils")
+    assert validator.check(str(log), abort_at_first_error=False) == []
 
 
 def test_every_announced_event_outlives_a_kill(log):

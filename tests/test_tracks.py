@@ -127,6 +127,11 @@ def test_nmea_among_binary_messages_and_over_midnight(tmp_path):
         ("Date\tTime\tLon (°)\tLat (°)\r\n6/13/2025\t9:00:05 AM\t10.25 W\t40.5°N\r\n", "utf-16"),
         ('"timestamp","Lat [°]","lng"\r"1749805205000","40,5","-10,25"\r', "cp1252"),
         ("Time,Lat,Lon\n45821.37505787037,40.5,-10.25\n45821.4,,\n", "utf-8"),
+        (
+            "DATE,TIME,VALID,LAT,N/S,LON,E/W\n"
+            "2025/06/13,09:00:05,SPS,40.5,N,10.25,W\n,,NO FIX,1,N,1,E",
+            "ascii",
+        ),
         ("time,lat,lon\n2025-06-13 11:00:05+02:00,40.5,-10.25", "utf-8"),
     ],
 )

@@ -175,3 +175,21 @@ def test_a_repeated_picture_is_skipped_and_then_called_frozen():
 
     assert judged(still, 0).blind is None and judged(still, 0.1) is None
     assert "frozen" in judged(still, 0.5).blind and judged(moving, 0.6).blind is None
+
+
+def test_something_doubtful_that_passes_under_the_bow_is_never_free():
+    mapper = Mapper(GridConfig())
+    for index in range(45):
+        view = view_of(east=index / 10)
+        east, north = ground_points(view)
+        water = OPEN_WATER.classes.view(bool) & ~(np.hypot(east - 4.1, north - 0.1) < 0.25)
+        unsure = replace(certain(water), confidence=np.where(water, 255, 100).astype(np.uint8))
+        grid = mapper.update(unsure, view, index / 10)
+        assert grid.cells[grid.index_of(np.array(4.1), np.array(0.1))] != FREE
+
+
+def test_a_jump_in_the_newest_fix_is_not_carried_forward():
+    telemetry = Telemetry()
+    for step in range(10):
+        telemetry.add_fix(step / 5, 40 + 0.002 * (step == 9), 10)
+    assert Locator(Config()).pose_at(telemetry, 1.85).has_jumped

@@ -55,6 +55,8 @@ def read_table(
                     if (known := [alias for alias in aliases if alias in names])
                 }
                 if any(roles <= set(columns) for roles in needed):
+                    if zone := re.search(r"(UTC|GMT) ?[-+] ?0*[1-9][\d:]*", line.upper()):
+                        raise ThalwegError(f"{path}: its times are in {zone[0]}; write them in UTC")
                     rows = enumerate(csv.reader(lines[start:], delimiter=separator), start + 1)
                     return {
                         n: _picked(row, columns, len(names), n, path)

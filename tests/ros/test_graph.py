@@ -1,8 +1,10 @@
 """Real rclpy and Fast DDS. tests/ros/run sets them up."""
 
+import subprocess
 import threading
 import time
 from contextlib import closing, contextmanager
+from itertools import cycle
 
 import numpy as np
 import pytest
@@ -22,6 +24,7 @@ from thalweg.mapping.grid import FREE, UNKNOWN
 from thalweg.pipeline import outgoing
 from thalweg.sim.render import render
 from thalweg.sim.voyage import DEMO_SCENE, START_S
+from thalweg.sources.images import read_image
 from thalweg.sources.locator import Locator
 from thalweg.sources.messages import POSE_INPUTS, image_of
 from thalweg.sources.opening import read_telemetry
@@ -146,7 +149,7 @@ class Bench:
         graph.await_pose_listeners(1)
         time.sleep(2)  # before a node publishes any transform, it listens for the vehicle's
 
-    def step(self, image=RIVER, pose=True, also=lambda: None, topic="/thalweg/grid"):
+    def step(self, image=RIVER, pose=True, also=lambda: None, topic="/thalweg/grid", shaken=True):
         self.time_s += 0.1
         self.graph.send_clock(self.time_s)
         if pose:
@@ -155,6 +158,7 @@ class Bench:
         time.sleep(0.03)
         if image is None:
             return
+        image = np.roll(image, round(self.time_s * 10) % 3 * shaken, axis=1)
         fields = outgoing.compressed_image(outgoing.header(self.time_s, "cam"), image)
 
         def is_answered():
@@ -185,8 +189,40 @@ def test_half_a_second_without_images_or_pose_and_a_looping_clock(graph):
     bench.settle()
     bench.step(image=RIVER // 20)
     wait_for(lambda: is_unknown(graph) and "dark" in graph.status("grid"))
+    bench.settle()
+    wait_for(lambda: bench.step(shaken=False, topic=None) or "frozen" in graph.status("grid"))
+    assert is_unknown(graph)
     bench.time_s = START_S - 60
     bench.settle()
+    wait_for(lambda: bench.step() or "clock ran backwards" in graph.status("grid"))
+
+
+def test_a_full_disk_is_a_diagnostic_and_the_grid_carries_on(graph, tmp_path):
+    (disk := tmp_path / "disk").mkdir()
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=16k", "full", disk], check=True)
+    bench = Bench(graph, log=disk / "spills.gpkg")
+    bench.settle()
+    wait_for(lambda: bench.step() or "spills.gpkg" in graph.status("logger"))
+    subprocess.run(["mount", "-o", "remount,size=9m", disk], check=True)
+    wait_for(lambda: bench.step() or graph.status("logger") == "ok")
+    assert has_free(graph) and read_spills(disk / "spills.gpkg") == []
+
+
+def test_a_quay_announces_waste(graph, tmp_path, data):
+    config = tmp_path / "quay.yaml"
+    pose = "pose: {fixed_lat: 39.56, fixed_lon: 2.635}\n"
+    config.write_text((shipped.PRESETS / "quay.yaml").read_text() + pose)
+    graph.start("together", config=config, start_camera="false", image="/cam/compressed")
+    photos = cycle(sorted((data / "litter/val/waste").iterdir()))
+
+    def show():
+        head = outgoing.header(time.time(), "cam")
+        fields = outgoing.compressed_image(head, read_image(next(photos)))
+        graph.send("/cam/compressed", "sensor_msgs/CompressedImage", fields)
+        time.sleep(0.3)
+
+    (event, *_) = wait_for(lambda: show() or graph.heard["/thalweg/spills"])
+    assert (event.kind, event.placement, event.latitude) == ("waste", "vehicle", 39.56)
 
 
 def links(graph):

@@ -53,7 +53,7 @@ class RasterFrame:
         return np.column_stack(self._to_earth.transform(*(self.transform @ tuple(pixels.T))))
 
     def pixels(self, lon_lat: Floats) -> Floats:
-        placed = self._to_earth.transform(*lon_lat.T, direction="INVERSE")
+        placed = self._to_earth.transform(lon_lat[:, 0], lon_lat[:, 1], direction="INVERSE")
         return np.column_stack(~self.transform @ tuple(map(np.asarray, placed)))
 
     def on_earth(self, shape: BaseGeometry) -> BaseGeometry:

@@ -17,6 +17,7 @@ _SLOPE_GAIN = 0.25
 _BLOCKS, _RESAMPLES = 8, 60
 _NEAREST_CELLS = 100_000
 _FINEST_M = 0.01
+_SQUARE, _SHORE_BAND = np.ones((3, 3), np.uint8), np.ones((17, 17), np.uint8)
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class Surface:
     centre: tuple[float, float]  # of the water, as a column and a row
     slope: tuple[float, float] = (0.0, 0.0)  # the rise in metres for each column and row
     uncertainty_m: float = 0.0
-    agreement: float = 0.0  # the IoU of its flood with the mask
+    agreement: float = 0.0  # the IoU of its flood with the mask, in and beside the water
 
     def at(self, columns: Floats, rows: Floats) -> Floats:
         across, down = self.slope
@@ -36,8 +37,14 @@ class Surface:
 def fit_surface(water: Mask, ground_m: Floats, frame: RasterFrame) -> Surface | None:
     """None unless the DEM lies under both water and dry land."""
     is_known = (water != UNSEEN) & np.isfinite(ground_m)
-    step = int(np.ceil(np.sqrt(max(np.count_nonzero(is_known) / _MOST_CELLS, 1))))
-    rows, columns = (step * axis for axis in np.nonzero(is_known[::step, ::step]))
+    smooth = cv2.medianBlur((water == 1).view(np.uint8), 5)
+    is_shore = cv2.morphologyEx(smooth, cv2.MORPH_GRADIENT, _SQUARE) & cv2.erode(
+        is_known.view(np.uint8), _SQUARE
+    )
+    # Low ground far from the water, as behind a dike, says nothing of its level.
+    counts = is_known & (cv2.dilate(is_shore, _SHORE_BAND) > 0)
+    step = int(np.ceil(np.sqrt(max(np.count_nonzero(counts) / _MOST_CELLS, 1))))
+    rows, columns = (step * axis for axis in np.nonzero(counts[::step, ::step]))
     wet, heights_m = water[rows, columns] == 1, ground_m[rows, columns]
     if min(wet.sum(), (~wet).sum()) < _FEWEST_CELLS:
         return None
@@ -48,8 +55,10 @@ def fit_surface(water: Mask, ground_m: Floats, frame: RasterFrame) -> Surface | 
         rise_m, _ = _best_level(above_m[order], np.where(wet[order], 1, -1))
         return replace(surface, level_m=surface.level_m + rise_m), above_m - rise_m
 
-    surface, above_m = levelled(Surface(0.0, (float(columns[wet].mean()), float(rows[wet].mean()))))
-    if sloping := _plane_through_shore(water, ground_m, is_known, surface, frame):
+    moments = cv2.moments((water == 1).view(np.uint8))
+    centre = (moments["m10"] / moments["m00"], moments["m01"] / moments["m00"])
+    surface, above_m = levelled(Surface(0.0, centre))
+    if sloping := _plane_through_shore(is_shore, ground_m, surface, frame):
         sloping, sloping_above_m = levelled(sloping)
         # Judged where the two disagree, so that mistakes elsewhere in the mask do not drown it.
         disputed = (above_m < 0) != (sloping_above_m < 0)
@@ -57,10 +66,11 @@ def fit_surface(water: Mask, ground_m: Floats, frame: RasterFrame) -> Surface | 
         if len(lead) > 0.005 * wet.sum() and lead.mean() > _SLOPE_GAIN + 3 / np.sqrt(len(lead)):
             surface, above_m = sloping, sloping_above_m
     blocks = _BLOCKS * (rows * _BLOCKS // len(water)) + columns * _BLOCKS // water.shape[1]
+    all_rows, all_columns = np.ogrid[: water.shape[0], : water.shape[1]]
+    is_under, is_wet = surface.at(all_columns, all_rows) > ground_m, is_known & (water == 1)
+    agreement = np.count_nonzero(is_under & is_wet) / np.count_nonzero(is_wet | (is_under & counts))
     return replace(
-        surface,
-        uncertainty_m=_uncertainty_m(above_m, wet, blocks),
-        agreement=float((wet & (above_m < 0)).sum() / (wet | (above_m < 0)).sum()),
+        surface, uncertainty_m=_uncertainty_m(above_m, wet, blocks), agreement=float(agreement)
     )
 
 
@@ -85,13 +95,8 @@ def _uncertainty_m(above_m: Floats, wet: Mask, blocks: Floats) -> float:
 
 
 def _plane_through_shore(
-    water: Mask, ground_m: Floats, is_known: Mask, flat: Surface, frame: RasterFrame
+    is_shore: Mask, ground_m: Floats, flat: Surface, frame: RasterFrame
 ) -> Surface | None:
-    wet = cv2.medianBlur((water == 1).view(np.uint8), 5)
-    square = np.ones((3, 3), np.uint8)
-    is_shore = cv2.morphologyEx(wet, cv2.MORPH_GRADIENT, square) & cv2.erode(
-        is_known.view(np.uint8), square
-    )
     rows, columns = (axis[:: max(len(axis) // 40_000, 1)] for axis in np.nonzero(is_shore))
     if len(rows) < _FEWEST_CELLS:
         return None

@@ -9,9 +9,12 @@ from rasterio.enums import ColorInterp, Resampling
 
 from thalweg.arrays import Image, Mask
 from thalweg.errors import ThalwegError
-from thalweg.flood.rasters import Tile, open_raster, window_of
+from thalweg.flood.frame import RasterFrame
+from thalweg.flood.rasters import Tile, open_raster, tiles, window_of
 
 _THUMBNAIL_PX = 1024
+# The model has seen no water from closer than this.
+_FINEST_M = 0.1
 _COLOURS = (ColorInterp.red, ColorInterp.green, ColorInterp.blue)
 
 
@@ -28,6 +31,7 @@ class Mosaic:
             is_named = all(colour in kinds for colour in _COLOURS)
             self._bands = [kinds.index(c) + 1 for c in _COLOURS] if is_named else bands[:3]
             self.infrared_band = next((band for band in bands if band not in self._bands), None)
+            self.shrink = _shrink_for(path)
             self.shape: tuple[int, int] = raster.shape
             self._step = max(-(-max(self.shape) // _THUMBNAIL_PX), 1)
             small = tuple(-(-side // self._step) for side in self.shape)
@@ -42,7 +46,15 @@ class Mosaic:
                 self._gains[1:] = 255 / peaks
                 self._gains[self._bands] = self._gains[self._bands].min()
 
-    def shows_anything(self, tile: Tile) -> bool:
+    def model_tiles(self, size: tuple[int, int]) -> list[tuple[Tile, tuple[int, ...]]]:
+        """The tiles that show anything, each with the shape to read it at for the model's scale."""
+        every = tiles(self.shape, (size[1] * self.shrink, size[0] * self.shrink))
+        return [
+            (tile, tuple(-((part.start - part.stop) // self.shrink) for part in tile))
+            for tile in filter(self._shows_anything, every)
+        ]
+
+    def _shows_anything(self, tile: Tile) -> bool:
         """Judged on a thumbnail, with a pixel of it to spare."""
         rows, columns = (
             slice(max(part.start // self._step - 1, 0), part.stop // self._step + 2)
@@ -71,6 +83,13 @@ class Mosaic:
     def seen(self, tile: Tile, shape: tuple[int, ...] | None = None) -> Mask:
         with open_raster(self.path) as raster:
             return _seen(raster, window=window_of(tile), out_shape=shape)
+
+
+def _shrink_for(path: Path) -> int:
+    try:
+        return max(int(_FINEST_M / RasterFrame.of(path).pixel_m2 ** 0.5 + 1e-3), 1)
+    except ThalwegError:  # a mosaic to label need not be placed
+        return 1
 
 
 def _seen(raster: DatasetReader, **choice: object) -> Mask:

@@ -16,6 +16,7 @@ from thalweg.flood.frame import RasterFrame
 _OSM_TAG = re.compile(r'"(bridge|tunnel)"=>"([^"]*)"')
 _ABSENT = ("", "no", "n", "f", "false", "0", "0.0", "none", "nan")
 _UNBUILT = ("proposed", "abandoned", "razed")
+_MOST_KEPT_WHOLE = 1000
 _LINES = (shapely.GeometryType.LINESTRING, shapely.GeometryType.MULTILINESTRING)
 
 
@@ -29,19 +30,24 @@ class Road:
 
 
 def read_roads(path: Path, frame: RasterFrame) -> list[Road]:
-    """From an extract, only the roads on and around the mosaic."""
+    """From an extract or a large layer, only the roads on and around the mosaic."""
     require_file(path)
+    rows, columns = frame.shape
+    around = frame.on_earth(shapely.box(-columns / 2, -rows / 2, 1.5 * columns, 1.5 * rows))
+    # GDAL's own index needs nodes in rising order, which Overpass and JOSM do not give.
+    is_sorted = path.suffix.lower() == ".pbf"
+    pyogrio.set_gdal_config_options({"OSM_USE_CUSTOM_INDEXING": is_sorted})
     try:
         if path.suffix.lower() in (".pbf", ".osm", ".xml"):
-            rows, columns = frame.shape
-            around = frame.on_earth(shapely.box(-columns / 2, -rows / 2, 1.5 * columns, 1.5 * rows))
-            roads = _layer(path, layer="lines", where="highway IS NOT NULL", bbox=around.bounds)
+            roads = _layer(
+                path, around, layer="lines", where="highway IS NOT NULL", bbox=around.bounds
+            )
         else:
             roads = [
                 road
                 for name, kind in pyogrio.list_layers(path)
                 if kind
-                for road in _layer(path, layer=name)
+                for road in _layer(path, around, layer=name)
             ]
     except (
         pyogrio.errors.DataSourceError,
@@ -57,7 +63,7 @@ def read_roads(path: Path, frame: RasterFrame) -> list[Road]:
     return roads
 
 
-def _layer(path: Path, **choice: object) -> list[Road]:
+def _layer(path: Path, around: BaseGeometry, **choice: object) -> list[Road]:
     meta, fids, blobs, columns = pyogrio.raw.read(path, return_fids=True, force_2d=True, **choice)
     shapes = shapely.from_wkb(blobs)
     if not len(
@@ -70,6 +76,8 @@ def _layer(path: Path, **choice: object) -> list[Road]:
         raise ThalwegError(f"{path}: has no CRS; a shapefile needs its .prj beside it")
     to_earth = Transformer.from_crs(meta["crs"], 4326, always_xy=True)
     shapes = shapely.transform(shapes, lambda at: np.column_stack(to_earth.transform(*at.T)))
+    if len(kept) > _MOST_KEPT_WHOLE:
+        kept = kept[shapely.intersects(shapes[kept], around)]
     roads = []
     for index in kept:
         cells = zip(meta["fields"], (column[index] for column in columns), strict=True)

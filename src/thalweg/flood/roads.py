@@ -14,8 +14,8 @@ _STEP_M = 0.5
 _MOST_STEPS = 20_000
 _SHORTEST_FLOOD_M = 1.0
 _MOST_UNSEEN_SHARE = 0.1
-# Water that the terrain rules out is taken for the mask's mistake, unless there is this much of it.
-_MOST_DOUBTED_M = 30.0
+# Of water that the terrain rules out, and of holes in the mosaic, which are often over water.
+_MOST_DOUBTED_M = 4.0
 
 
 @dataclass(frozen=True)
@@ -67,6 +67,8 @@ def judge(road: Road, extent: Extent) -> Verdict:
             unseen_m,
             float(max(depths_m)) if depths_m else None,
         )
-    is_doubted = metres(extent.shown[cells] & ~wet) > _MOST_DOUBTED_M
+    is_doubted = metres(extent.shown[cells] | ~extent.seen[cells]) > min(
+        _MOST_DOUBTED_M, length_m / 2
+    )
     is_seen = unseen_m <= _MOST_UNSEEN_SHARE * length_m and not is_doubted
     return Verdict(road, "passable" if is_seen else "not seen", length_m, flooded_m, unseen_m)

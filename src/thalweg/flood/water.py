@@ -1,6 +1,5 @@
 """The water in a mosaic, a strip of rows at a time: by a model, or from a ready mask."""
 
-import math
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -22,14 +21,12 @@ from thalweg.inference.segmenter import Segmenter
 Strips = Iterator[tuple[slice, Mask]]  # rows, with 1 for water, 0 for dry or UNSEEN
 
 _STRIDE_SHARE = 0.75
-# The model has seen no water from closer than this.
-_FINEST_M = 0.1
 _STRIP_PIXELS = 8_000_000
 
 
-def modelled_water(mosaic: Mosaic, frame: RasterFrame, segmenter: Segmenter) -> Strips:
+def modelled_water(mosaic: Mosaic, segmenter: Segmenter) -> Strips:
     """Tiles overlap, and each one's say fades towards its edges, so that no seam shows."""
-    shrink = max(int(_FINEST_M / math.sqrt(frame.pixel_m2) + 1e-3), 1)
+    shrink = mosaic.shrink
     rows, columns = (-(-side // shrink) for side in mosaic.shape)
     width, height = min(segmenter.size[0], columns), min(segmenter.size[1], rows)
     fading = np.outer(np.bartlett(height + 2)[1:-1], np.bartlett(width + 2)[1:-1]).astype(
@@ -48,12 +45,9 @@ def modelled_water(mosaic: Mosaic, frame: RasterFrame, segmenter: Segmenter) -> 
             for box, vote in zip(boxes, answers, strict=True):
                 votes[box] += vote * fading
             done = following - top
-            finished = slice(strip.start, min(following * shrink, mosaic.shape[0]))
-            whole = votes[:done]
-            if shrink > 1:
-                whole = cv2.resize(whole, (mosaic.shape[1], finished.stop - finished.start))
-            is_known = (whole != 0) & mosaic.seen((finished, slice(0, mosaic.shape[1])))
-            yield finished, np.where(is_known, whole > 0, np.uint8(UNSEEN))
+            piece = max(_STRIP_PIXELS // (shrink * mosaic.shape[1]), 1)
+            for start in range(0, done, piece):
+                yield _decided(mosaic, votes[start : min(start + piece, done)], top + start)
             votes = np.vstack([votes[done:], np.zeros((done, columns), np.float32)])
 
 
@@ -88,6 +82,14 @@ def ready_water(path: Path, mosaic: Mosaic, frame: RasterFrame) -> Strips:
             yield tile[0], codes
     if not overlaps:
         raise ThalwegError(f"{path}: does not overlap {mosaic.path}")
+
+
+def _decided(mosaic: Mosaic, votes: Floats, top: int) -> tuple[slice, Mask]:
+    """At the mosaic's own size."""
+    rows = slice(top * mosaic.shrink, min((top + len(votes)) * mosaic.shrink, mosaic.shape[0]))
+    votes = cv2.resize(votes, (mosaic.shape[1], rows.stop - rows.start))
+    is_known = (votes != 0) & mosaic.seen((rows, slice(0, mosaic.shape[1])))
+    return rows, np.where(is_known, votes > 0, np.uint8(UNSEEN))
 
 
 def _starts(length: int, side: int) -> list[int]:

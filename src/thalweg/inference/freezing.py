@@ -19,17 +19,15 @@ class FreezeWatch:
     def __init__(self) -> None:
         self._last: tuple[Mask, float] | None = None
 
-    def judged(self, water: Segmentation, time_s: float) -> Segmentation | None:
+    def judged(self, found: Segmentation, time_s: float) -> Segmentation | None:
         """None for a brief repeat, which is neither new evidence nor yet a fault."""
-        if water.glance is None:
-            return water
+        if found.glance is None:
+            return found
         if self._last:
-            changed = cv2.absdiff(water.glance, self._last[0]) > _NOISE_LEVELS
+            changed = cv2.absdiff(found.glance, self._last[0]) > _NOISE_LEVELS
             if np.count_nonzero(changed) < _LEAST_CHANGED_SHARE * changed.size:
                 if abs(time_s - self._last[1]) <= _LONGEST_REPEAT_S:
                     return None
-                return replace(
-                    water, classes=np.zeros_like(water.classes), blind="the image is frozen"
-                )
-        self._last = (water.glance, time_s)
-        return water
+                return replace(found, blind="the image is frozen")
+        self._last = (found.glance, time_s)
+        return found

@@ -49,7 +49,7 @@ class Mapper:
         self.rolling.add(sighting, view, time_s, strayed_m)
         grid = self.rolling.snapshot(time_s)
         if self._survey is not None:
-            self._survey.record(grid, sighting, self.rolling.marked_since(time_s - 1e-3))
+            self._survey.record(grid, sighting, self.rolling.marked_at(time_s))
         self._vouch_for_bow(grid, view, sighting, time_s)
         return grid
 
@@ -65,7 +65,7 @@ class Mapper:
 
         blocked = on_grid(sighting.blocked)
         strip = bow_strip(grid, blocked | on_grid(sighting.clear), view, self._settings.beam_m)
-        if strip is None or self.rolling.marked_since(time_s - _BOW_MEMORY_S)[strip].any():
+        if strip is None or self.rolling.suspected_since(strip, time_s - _BOW_MEMORY_S):
             return
         if not blocked[strip].any() and not (grid.cells[strip] == OCCUPIED).any():
             grid.cells[strip] = FREE

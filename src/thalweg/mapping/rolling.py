@@ -6,6 +6,7 @@ drift of the position and the heading's error then use that slack up.
 """
 
 import math
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -20,8 +21,18 @@ from thalweg.mapping.sighting import Sighting
 _GLIMPSE_S = 0.5
 # A far obstacle's mark jumps about with the tilt's error.
 _NEARBY = np.ones((7, 7), np.uint8)
-# Consecutive clear sightings; slack; when the last clear sighting, glimpse and obstacle lapse.
-_BLANK = (np.int8(0), np.float32(0), -np.inf, -np.inf, -np.inf)
+
+
+class _Layers(NamedTuple):
+    streak: Floats  # of clear sightings; -1 after a blocked one
+    slack_m: Floats
+    free_until_s: Floats
+    glimpsed_until_s: Floats
+    occupied_until_s: Floats
+    suspected_s: Floats  # when an obstacle, or lasting doubt near the bow, was last there
+
+
+_BLANK = (np.int8(0), np.float32(0), -np.inf, -np.inf, -np.inf, -np.inf)
 
 
 class RollingGrid:
@@ -56,13 +67,15 @@ class RollingGrid:
         """One sighting takes a cell out of free; winning it back takes several in a row."""
         settings, elapsed_s = self._settings, min(time_s - self._latest_s, 1e3)
         self._latest_s = time_s
-        self._layers[1] -= (settings.debris_mps + view.drift_mps) * elapsed_s + strayed_m
+        self._layers.slack_m[:] -= (settings.debris_mps + view.drift_mps) * elapsed_s + strayed_m
         own, seen = overlap(self._corner, self._shape, sighting.corner, sighting.clear.shape)
-        streak, slack_m, free_until_s, glimpsed_until_s, occupied_until_s = (
+        streak, slack_m, free_until_s, glimpsed_until_s, occupied_until_s, suspected_s = (
             layer[own] for layer in self._layers
         )
         clear, contact = sighting.clear[seen], sighting.contact[seen]
-        streak[sighting.blocked[seen] | contact | (free_until_s < time_s)] = 0
+        suspected_s[sighting.underfoot[seen] & (streak < 0)] = time_s
+        streak[(free_until_s < time_s) | (streak < 0)] = 0
+        streak[sighting.blocked[seen] | contact] = -1
         streak += clear & (streak < settings.sightings_to_free)
         free_until_s[clear] = time_s + settings.free_for_s
 
@@ -71,35 +84,41 @@ class RollingGrid:
         )
         room_m = (_distance_to_doubt(clear) - 1) * settings.cell_m
         np.maximum(slack_m, room_m - swing_m[own], out=slack_m, where=clear)
-        self._vouched_for = self._layers[1] > swing_m
+        self._vouched_for = self._layers.slack_m > swing_m
         self._vouched_for[own] |= clear
 
         is_gone = (streak >= settings.sightings_to_free) | sighting.hidden[seen]
         was_marked = np.maximum(glimpsed_until_s, occupied_until_s) >= time_s - elapsed_s
         is_lasting = contact & (cv2.dilate(was_marked.view(np.uint8), _NEARBY) > 0)
         glimpsed_until_s[is_gone] = occupied_until_s[is_gone] = -np.inf
+        suspected_s[is_gone] = -np.inf
         glimpsed_until_s[contact] = time_s + min(_GLIMPSE_S, settings.occupied_for_s)
         marks = contact if settings.sightings_to_free == 1 else is_lasting
         occupied_until_s[marks] = time_s + settings.occupied_for_s
+        suspected_s[marks] = time_s
 
     def withdraw_free(self) -> None:
         """For when the camera or the pose cannot be trusted. Known obstacles stay."""
-        self._layers[0][:] = 0
+        self._layers.streak[:] = 0
 
     def snapshot(self, time_s: float) -> Grid:
-        streak, _, free_until_s, glimpsed_until_s, occupied_until_s = self._layers
+        streak, _, free_until_s, glimpsed_until_s, occupied_until_s, _ = self._layers
         cells = np.full(self._shape, UNKNOWN, np.int8)
         is_earned = (streak >= self._settings.sightings_to_free) & (free_until_s >= time_s)
         cells[is_earned & self._vouched_for] = FREE
         cells[(occupied_until_s >= time_s) | (glimpsed_until_s >= time_s)] = OCCUPIED
         return Grid(cells, *self._corner, self._settings.cell_m)
 
-    def marked_since(self, time_s: float) -> Mask:
-        """The cells that held an obstacle, not a mere glint, after that time, and still may."""
-        return self._layers[4] >= time_s + self._settings.occupied_for_s
+    def marked_at(self, time_s: float) -> Mask:
+        """The cells in which the sighting of that time confirmed an obstacle."""
+        return self._layers.occupied_until_s >= time_s + self._settings.occupied_for_s
 
-    def _blank_layers(self) -> list[Floats]:
-        return [np.full(self._shape, blank) for blank in _BLANK]
+    def suspected_since(self, cells: tuple[Floats, Floats], time_s: float) -> bool:
+        """Whether any of these cells may still hold something that was seen after that time."""
+        return bool((self._layers.suspected_s[cells] >= time_s).any())
+
+    def _blank_layers(self) -> _Layers:
+        return _Layers._make(np.full(self._shape, blank) for blank in _BLANK)
 
 
 def _distance_to_doubt(clear: Mask) -> Floats:

@@ -32,6 +32,7 @@ class Sighting:
     blocked: Mask  # partly covered by something else: an obstacle, what it hides, or doubt
     contact: Mask  # where an obstacle meets the water
     hidden: Mask  # blocked, but with no reason to think that the obstacle is here
+    underfoot: Mask  # blocked, and about to pass out of view under the bow
 
 
 def reach_m(view: View, settings: GridConfig) -> float:
@@ -88,7 +89,9 @@ def sight(water: Segmentation, view: View, settings: GridConfig) -> Sighting:
         cell_range_m < 2 * cell_range_m.min(where=touching & whole, initial=np.inf) + _BODY_M
     )
     hidden = blocked & ~body & ~at_the_bow
-    return Sighting((int(rows[0]), int(columns[0])), clear, blocked, contact, hidden)
+    return Sighting(
+        (int(rows[0]), int(columns[0])), clear, blocked, contact, hidden, blocked & at_the_bow
+    )
 
 
 def _margins(view: View, east_m: Floats, north_m: Floats, range_m: Floats) -> tuple[Floats, Floats]:

@@ -22,6 +22,7 @@ from thalweg.scaling import fit_within
 _PICTURE_PX = 2048
 _SHALLOW_RGB, _DEEP_RGB, _UNSEEN_RGB = (90, 200, 255), (0, 30, 160), (228, 226, 220)
 _POOR_AGREEMENT = 0.6
+_MUCH_OVERRULED = 0.02
 
 
 class FloodSummary(BaseModel):
@@ -60,6 +61,14 @@ def describe_surface(summary: FloodSummary, surface: Surface | None, extent: Ext
             f"One surface explains only {surface.agreement:.0%} of this water, so distrust the "
             "level and the depths. Is the mosaic misaligned, or the water at several levels?"
         )
+    overruled = np.count_nonzero(extent.shown & ~extent.flooded) / max(
+        np.count_nonzero(extent.shown), 1
+    )
+    if overruled > _MUCH_OVERRULED:
+        summary.notes.append(
+            f"{overruled:.0%} of the water stands above this level, and has no depth. It may be "
+            "ponds, a tributary, or mistakes in the mask."
+        )
     if np.isnan(extent.depth_m[extent.flooded]).any():
         summary.notes.append("The DEM does not reach all of the water.")
 
@@ -72,7 +81,12 @@ def write_flood_report(
     picture, seen = mosaic.read(
         (slice(0, mosaic.shape[0]), slice(0, mosaic.shape[1])), shape=size[::-1]
     )
-    wet = cv2.resize(extent.flooded.view(np.uint8), size, interpolation=cv2.INTER_NEAREST) > 0
+    wet = (
+        cv2.resize(
+            (extent.flooded | extent.shown).view(np.uint8), size, interpolation=cv2.INTER_NEAREST
+        )
+        > 0
+    )
     deepness = np.zeros(np.count_nonzero(wet))
     if extent.depth_m is not None and summary.max_depth_m:
         depth_m = cv2.resize(extent.depth_m, size, interpolation=cv2.INTER_NEAREST)[wet]

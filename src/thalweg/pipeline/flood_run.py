@@ -77,7 +77,7 @@ def map_flood(
         else:
             model = require_task(ModelFile.open(given.model), "flood")
             segmenter = stack.enter_context(closing(open_segmenter(model, threads=1)))
-            strips = modelled_water(mosaic, frame, segmenter)
+            strips = modelled_water(mosaic, segmenter)
             summary.notes.append("The water is a model's reading. Check it against the picture.")
 
         out.mkdir(parents=True, exist_ok=True)
@@ -116,9 +116,12 @@ def _counted(
 ) -> Strips:
     wet = seen = 0
     for rows, codes in strips:
-        wet, seen = wet + np.count_nonzero(codes == 1), seen + np.count_nonzero(codes != UNSEEN)
+        wet += int(np.count_nonzero(codes == 1))
+        seen += int(np.count_nonzero(codes != UNSEEN))
         yield rows, codes
         progress(0.9 * rows.stop / frame.shape[0])
     summary.water_m2, summary.seen_m2 = (round(float(n * frame.pixel_m2), 1) for n in (wet, seen))
     if not wet:
         summary.notes.append("No water was found.")
+        if seen < 0.99 * math.prod(frame.shape):
+            summary.notes.append("Part is not seen. Is a mask's 255 for water declared as nodata?")

@@ -47,7 +47,7 @@ class Perception:
         self.segmenters = {task: open_configured(config, task, threads) for task in config.tasks}
 
     def over(self, recording: Recording) -> Iterator[Perceived]:
-        pace, freezing = Pace(self._rate_hz), FreezeWatch()
+        pace, freezing = Pace(self._rate_hz), {"water": FreezeWatch(), "spill": FreezeWatch()}
 
         def perceive(
             job: tuple[Frame, float, bool, View | None],
@@ -76,9 +76,13 @@ class Perception:
         for result in ordered_map(perceive, jobs, self._workers):
             if not isinstance(result, Perceived):
                 recording.damage.append(str(result))
-            elif result.water and recording.is_continuous:
-                water = freezing.judged(result.water, result.frame.time_s)
-                yield replace(result, water=water or result.water, is_repeat=water is None)
+            elif recording.is_continuous:
+                time_s, water, spill = result.frame.time_s, result.water, result.spill
+                judged = water and freezing["water"].judged(water, time_s)
+                spill = spill and (freezing["spill"].judged(spill, time_s) or spill)
+                yield replace(
+                    result, water=judged or water, spill=spill, is_repeat=bool(water and not judged)
+                )
             else:
                 yield result
 

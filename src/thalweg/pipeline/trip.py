@@ -95,4 +95,4 @@ class Trip:
         if pose.is_placed and pose.position_m:
             return self._mapper.update(water, view and view.moved(*pose.position_m), time_s)
         self._mapper.rolling.withdraw_free()
-        return single_frame_grid(water, view, self._config.grid)
+        return single_frame_grid(water, None if pose.has_jumped else view, self._config.grid)

@@ -9,7 +9,6 @@ _STEADY_RAD = math.radians(20)
 # Within the noise of the estimate, dead ahead or astern is the better guess.
 _SLIGHT_RAD = math.radians(12)
 _REVERSAL_RAD = math.radians(120)
-_REVERSAL_WITHIN_S = 10.0
 _LONGEST_ASTERN_S = 60.0
 
 
@@ -19,7 +18,7 @@ class CourseKeeper:
     def __init__(self) -> None:
         self.is_watched = False  # by a camera that has not yet had time to judge
         self._crabs: deque[tuple[float, float]] = deque(maxlen=4)
-        self._last: tuple[float, float] | None = None  # time and heading
+        self._last_rad: float | None = None
         self._astern_since_s: float | None = None
 
     def note_crab(self, time_s: float, crab_rad: float) -> None:
@@ -40,16 +39,14 @@ class CourseKeeper:
             course_rad -= nearest_rad if abs(crab_rad - nearest_rad) < _SLIGHT_RAD else crab_rad
         elif self.is_watched or self._may_be_astern(course_rad, time_s):
             return None
-        self._last, self._astern_since_s = (time_s, course_rad), None
+        self._last_rad, self._astern_since_s = course_rad, None
         return math.remainder(course_rad, math.tau)
 
     def _may_be_astern(self, course_rad: float, time_s: float) -> bool:
-        if self._last is None:
+        if self._last_rad is None:
             return False
-        last_s, last_rad = self._last
-        if abs(math.remainder(course_rad - last_rad, math.tau)) < _REVERSAL_RAD:
+        if abs(math.remainder(course_rad - self._last_rad, math.tau)) < _REVERSAL_RAD:
             return False
-        if self._astern_since_s is None and abs(time_s - last_s) <= _REVERSAL_WITHIN_S:
+        if self._astern_since_s is None:
             self._astern_since_s = time_s
-        since_s = self._astern_since_s
-        return since_s is not None and abs(time_s - since_s) <= _LONGEST_ASTERN_S
+        return abs(time_s - self._astern_since_s) <= _LONGEST_ASTERN_S

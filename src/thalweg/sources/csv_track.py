@@ -11,24 +11,32 @@ _HEADINGS = {
     "lat": ("lat", "latitude", "gpslat", "gpslatitude"),
     "lon": ("lon", "lng", "long", "longitude", "gpslon", "gpslongitude"),
     "time": (
-        "time",
-        "timestamp",
         "datetime",
-        "utc",
+        "datetimeutc",
+        "timestamp",
         "utctime",
         "timeutc",
-        "datetimeutc",
+        "utc",
         "gpstime",
+        "time",
     ),
+    "lat_side": ("ns",),
+    "lon_side": ("ew",),
+    "valid": ("valid", "fix"),
     "date": ("date", "utcdate", "dateutc"),
     "error": ("errorm", "accuracy", "accuracym"),
 }
-_NO_FIX = ("", "nan", "n/a", "#n/a")
+_NO_POSITION = ("", "nan", "n/a", "#n/a")
+_NO_FIX = ("0", "v", "no", "none", "false", "no fix")
 
 
 def read_csv_track(path: Path) -> Telemetry:
     table = read_table(path, _HEADINGS, needed=[{"time", "lat", "lon"}, {"date", "lat", "lon"}])
-    rows = {line: row for line, row in table.items() if row["lat"].lower() not in _NO_FIX}
+    rows = {
+        line: row | {name: row[name] + row.get(f"{name}_side", "") for name in ("lat", "lon")}
+        for line, row in table.items()
+        if row["lat"].lower() not in _NO_POSITION and row.get("valid", "").lower() not in _NO_FIX
+    }
     stamps = {
         line: f"{row.get('date', '')} {row.get('time', '')}".strip() for line, row in rows.items()
     }

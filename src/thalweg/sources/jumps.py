@@ -12,7 +12,7 @@ _HARDEST_TURN_MPS2 = 6.0
 def has_jump(fixes: Series, start_s: float, end_s: float, noise_m: float) -> bool:
     """Whether a step between fixes in that time differs impossibly from the steps beside it."""
     times, (lats, lons, errors_m) = fixes.times, fixes.columns
-    first = max(bisect_right(times, start_s) - 1, 1)
+    first = max(min(bisect_right(times, start_s) - 1, len(times) - 2), 1)
     for middle in range(first, min(bisect_left(times, end_s) + 1, len(times) - 1)):
         before_s, after_s = times[middle] - times[middle - 1], times[middle + 1] - times[middle]
         if (span_s := before_s + after_s) <= 0:

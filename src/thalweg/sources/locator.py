@@ -28,6 +28,7 @@ class Locator:
         self._settings, self._faces_its_course = config.pose, config.faces_its_course
         self._heading_error_rad = math.radians(config.pose.heading_error_deg)
         self.datum: LocalFrame | None = None  # at the first fix used
+        self._is_boat = config.vehicle == "boat"
         self.course = CourseKeeper()
 
     def pose_at(self, telemetry: Telemetry, time_s: float) -> Pose:
@@ -115,7 +116,10 @@ class Locator:
         return body and _panned(body, telemetry, time_s)
 
     def _course(self, telemetry: Telemetry, time_s: float) -> Heading | None:
-        yaw_rad = self.course.yaw_rad(self._course_rad(telemetry, time_s), time_s)
+        yaw_rad = self._course_rad(telemetry, time_s)
+        # A drone that turns on the spot at the end of each line is not going astern.
+        if self._is_boat:
+            yaw_rad = self.course.yaw_rad(yaw_rad, time_s)
         error_rad = math.radians(self._settings.course_error_deg)
         return None if yaw_rad is None else Heading(yaw_rad, error_rad, "course")
 

@@ -32,6 +32,12 @@ class Current:
     def carried(self, shape: BaseGeometry, seconds: float) -> BaseGeometry:
         return shifted(shape, self.velocity_mps * seconds)
 
+    def followed(self, earlier: BaseGeometry, later: BaseGeometry, seconds: float) -> BaseGeometry:
+        """`earlier`, carried along unless it fits `later` better where it was, as at a leak."""
+        if (carried := self.carried(earlier, seconds)) is earlier:
+            return earlier
+        return max(carried, earlier, key=lambda shape: shape.intersection(later).area)
+
     def miss_m(self, earlier: BaseGeometry, later: BaseGeometry, seconds: float) -> float:
         """How far `later` lies outside all that `earlier` could have reached. Oil may snag, too."""
         drift_m = self.speed_mps * abs(seconds)

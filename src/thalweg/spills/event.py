@@ -118,7 +118,9 @@ class Event:
         else:
             share = other.outline.area / (self.outline.area + other.outline.area)
             self.outline_error_m += share * (other.outline_error_m - self.outline_error_m)
-            self.outline = _joined(current.carried(self.outline, seconds), other.outline)
+            self.outline = _joined(
+                current.followed(self.outline, other.outline, seconds), other.outline
+            )
         self.outline_s, self.heading_source = other.outline_s, other.heading_source
 
     def _add_observations(self, more: list[Observation], current: Current) -> None:
@@ -130,12 +132,10 @@ class Event:
                 self.observations.append(seen)
                 self.observations.sort(key=lambda each: each.first_s)
                 continue
-            outline = last.outline and current.carried(last.outline, seen.last_s - last.last_s)
-            outline = (
-                _joined(outline, seen.outline)
-                if outline and seen.outline
-                else outline or seen.outline
-            )
+            outline = last.outline or seen.outline
+            if last.outline and seen.outline:
+                followed = current.followed(last.outline, seen.outline, seen.last_s - last.last_s)
+                outline = _joined(followed, seen.outline)
             self.observations[-1] = Observation(
                 last.first_s,
                 max(last.last_s, seen.last_s),

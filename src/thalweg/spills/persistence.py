@@ -1,6 +1,7 @@
 """Tells a patch that stays on the water from a glint or reflection, which follows the camera."""
 
 import math
+from collections import deque
 
 from shapely.geometry.base import BaseGeometry
 
@@ -11,26 +12,72 @@ _LEAST_OVERLAP = 0.2
 _FIRM_OVERLAP = 0.5
 _TIE = 0.05
 _STILL_M = 0.3
+# Any slower, and the vehicle may be drifting along with real oil.
+_DRIFTING_MPS = 0.6
+_MEMORY_S = 1.6
+
+
+class GlintFilter:
+    """Drops a patch that is wholly in view and keeps its place in the picture, not on the water."""
+
+    def __init__(self, current: Current) -> None:
+        self._current = current
+        self._recent: deque[Sighting] = deque()
+
+    def kept(self, sightings: list[Sighting]) -> list[Sighting]:
+        now_s = sightings[0].time_s if sightings else math.inf
+        while self._recent and not 0 < now_s - self._recent[0].time_s <= _MEMORY_S:
+            self._recent.popleft()
+        whole = [each for each in sightings if _is_whole(each) and not each.patch.is_waste]
+        glints = [later for later in whole if any(self._follows(e, later) for e in self._recent)]
+        self._recent += whole
+        return [sighting for sighting in sightings if sighting not in glints]
+
+    def _follows(self, earlier: Sighting, later: Sighting) -> bool:
+        assert earlier.outline and later.outline
+        moved_m, seconds = _moved_m(earlier, later), later.time_s - earlier.time_s
+        if _may_be_adrift(moved_m, seconds, self._current):
+            return False
+        on_water = _overlap(
+            self._current.followed(earlier.outline, later.outline, seconds), later.outline
+        )
+        return _overlap(shifted(earlier.outline, moved_m), later.outline) > max(
+            _FIRM_OVERLAP, on_water + 3 * _TIE
+        )
 
 
 def stays_put(earlier: Sighting, later: Sighting, current: Current) -> bool | None:
     """None if the later frame no longer shows enough of the place to tell."""
-    assert earlier.outline and later.outline and earlier.vehicle and later.vehicle
-    seconds = later.time_s - earlier.time_s
-    moved_m = complex(later.vehicle.x - earlier.vehicle.x, later.vehicle.y - earlier.vehicle.y)
+    assert earlier.outline and later.outline
+    moved_m, seconds = _moved_m(earlier, later), later.time_s - earlier.time_s
     with_camera = _overlap(shifted(earlier.outline, moved_m), later.outline)
     # Each is cut to what the other frame could have seen.
-    before = current.carried(earlier.outline, seconds).intersection(later.field)
-    after = later.outline.intersection(current.carried(earlier.field, seconds))
+    before = current.followed(earlier.outline, later.outline, seconds).intersection(later.field)
     if before.area < 0.1 * earlier.outline.area:
         return None
-    on_water = _overlap(before, after)
-    through_water_m = abs(moved_m - current.velocity_mps * seconds)
-    if through_water_m <= _STILL_M + (0 if current.velocity_mps else current.speed_mps * seconds):
+    on_water = _overlap(before, later.outline.intersection(earlier.field))
+    if _may_be_adrift(moved_m, seconds, current):
         return max(on_water, with_camera) >= _LEAST_OVERLAP
     # A long, even slick looks the same from the camera too, but no glint is still there so late.
-    is_outrun = through_water_m >= 0.6 * math.sqrt(later.outline.area) and on_water >= _FIRM_OVERLAP
+    is_outrun = abs(moved_m) >= 0.6 * math.sqrt(later.outline.area) and on_water >= _FIRM_OVERLAP
     return is_outrun or on_water >= max(with_camera - _TIE, _LEAST_OVERLAP)
+
+
+def _is_whole(sighting: Sighting) -> bool:
+    if sighting.outline is None or sighting.field is None:
+        return False
+    return bool(
+        sighting.outline.distance(sighting.field.boundary) > 0.02 * math.sqrt(sighting.outline.area)
+    )
+
+
+def _moved_m(earlier: Sighting, later: Sighting) -> complex:
+    assert earlier.vehicle and later.vehicle
+    return complex(later.vehicle.x - earlier.vehicle.x, later.vehicle.y - earlier.vehicle.y)
+
+
+def _may_be_adrift(moved_m: complex, seconds: float, current: Current) -> bool:
+    return abs(moved_m) <= _STILL_M + max(current.speed_mps, _DRIFTING_MPS) * seconds
 
 
 def _overlap(one: BaseGeometry, other: BaseGeometry) -> float:

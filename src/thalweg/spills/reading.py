@@ -54,7 +54,10 @@ class LogReader:
             """SELECT fid, t.first_s, t.last_s, t.geom, c.geom
                FROM track t LEFT JOIN coverage c USING (fid) ORDER BY fid"""
         )
-        return [Stretch(*row[:3], geometry_of(row[3]), geometry_of(row[4])) for row in rows]
+        return [
+            Stretch(fid, first_s, last_s, geometry_of(track), geometry_of(water))
+            for fid, first_s, last_s, track, water in rows
+        ]
 
 
 def log_paths(given: Sequence[Path]) -> list[Path]:

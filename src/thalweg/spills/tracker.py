@@ -9,7 +9,7 @@ import shapely
 from thalweg.config import SpillConfig
 from thalweg.spills.current import Current
 from thalweg.spills.event import Event
-from thalweg.spills.persistence import stays_put
+from thalweg.spills.persistence import GlintFilter, stays_put
 from thalweg.spills.sighting import Sighting
 
 # Oil that is out of sight for longer has to be recognised by its place.
@@ -23,6 +23,7 @@ class EventTracker:
     def __init__(self, settings: SpillConfig, first_id: int = 1) -> None:
         self._settings, self._next_id, self._current = settings, first_id, Current.of(settings)
         self._gap_s = max(_GAP_S, 2.5 / settings.rate_hz)
+        self._glints = GlintFilter(self._current)
         self._events: list[Event] = []
         self._out_of_sight: set[Event] = set()
         self._anchors: dict[Event, Sighting] = {}  # to compare later sightings with, until logged
@@ -39,17 +40,18 @@ class EventTracker:
         changes: Changes = {}
         if sightings:
             self._forget_the_old(sightings[0].time_s)
+        if not stands_alone:
+            sightings = self._glints.kept(sightings)
         largest: dict[Event, Sighting] = {}
-        # Placed patches first, so that the unplaced ones can join them.
-        for sighting in sorted(sightings, key=lambda s: -s.outline.area if s.outline else 0):
-            event, *others = self._matches(sighting, [*changes] if stands_alone else None) or [None]
-            if event is None:
-                self._events.append(event := Event.of(sighting))
-            else:
+        for sighting in sorted(sightings, key=self._turn_of):
+            if matches := self._matches(sighting, [*changes] if stands_alone else None):
+                event = matches[0]
                 event.absorb(Event.of(sighting, event.photo_score), self._current)
+            else:
+                self._events.append(event := Event.of(sighting))
             self._out_of_sight.discard(event)
             replaced = changes.setdefault(event, [])
-            for other in filter(None, others):
+            for other in matches[1:]:
                 event.absorb(other, self._current)
                 self._events.remove(other)
                 replaced += changes.pop(other, []) + ([other.id] if other.id else [])
@@ -58,6 +60,13 @@ class EventTracker:
             if event.id is None and (stands_alone or self._persists(event, largest[event])):
                 event.id, self._next_id = self._next_id, self._next_id + 1
         return {event: replaced for event, replaced in changes.items() if event.id}
+
+    def _turn_of(self, sighting: Sighting) -> tuple[float, float]:
+        """A patch right on an event has first claim to it. Unplaced ones join the others last."""
+        if sighting.outline is None:
+            return math.inf, 0
+        distances_m = shapely.distance([event.outline for event in self._events], sighting.outline)
+        return float(np.nanmin(distances_m, initial=1e9)), -sighting.outline.area
 
     def _persists(self, event: Event, sighting: Sighting) -> bool:
         is_seen_enough = event.sightings >= self._settings.sightings_to_log
@@ -83,7 +92,7 @@ class EventTracker:
             or (
                 event.id
                 and event.fix
-                and abs(now_s - event.last_s) <= self._settings.merge_within_s
+                and abs(now_s - event.first_s) <= self._settings.merge_within_s
             )
         ]
         self._anchors = {

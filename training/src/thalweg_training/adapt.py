@@ -12,7 +12,7 @@ from thalweg_training.datasets.finding import find_samples
 from thalweg_training.datasets.sample import Sample
 from thalweg_training.export import export
 from thalweg_training.fit import Training
-from thalweg_training.recipe import Calibration, Folder, Recipe, Schedule, Source, Views
+from thalweg_training.recipe import Calibration, Folder, Recipe, Source, Views
 from thalweg_training.scoring import metrics
 from thalweg_training.scoring.exam import Scores
 from thalweg_training.scoring.examiner import Examiner
@@ -76,7 +76,13 @@ def _recipe(
         at_least=max(min(own["specificity"], _MOST_SPECIFICITY_ASKED), 0.01),
         lowest_threshold=max(base.card.thresholds.values(), default=0.5),
     )
-    schedule = original.schedule.model_dump(exclude={"epochs", "patience"})
+    brief = {
+        "steps": steps,
+        "epochs": None,
+        "patience": None,
+        "batch": _BATCH,
+        "learning_rate": 2e-4,
+    }
     return original.model_copy(
         update={
             "start_from": base.path.name,
@@ -84,9 +90,7 @@ def _recipe(
             "views": Views(sources=sources, count=2 * steps, augmentation=original.augmentation),
             "validation": kept_aside,
             "test": [],
-            "schedule": Schedule(
-                **schedule | {"steps": steps, "batch": _BATCH, "learning_rate": 2e-4}
-            ),
+            "schedule": original.schedule.model_copy(update=brief),
             "calibration": calibration if own["specificity"] >= 0 else None,
         }
     )

@@ -24,6 +24,27 @@ def read(path: Path) -> dict[str, Any]:
     return torch.load(path, map_location="cpu")
 
 
+def latest(run: Path) -> dict[str, Any]:
+    return read(run / LATEST) if (run / LATEST).exists() else {}
+
+
+def resumable(run: Path, recipe: Recipe) -> dict[str, Any]:
+    """The latest state. A change to how the result is scored or calibrated is taken over."""
+    if not (state := latest(run)):
+        return state
+    earlier = Recipe.model_validate_json(state["recipe"])
+    if (
+        earlier.model_copy(update={"calibration": recipe.calibration, "test": recipe.test})
+        != recipe
+    ):
+        raise ThalwegError(f"{run}: holds a run of another recipe; choose another --out")
+    for path in (run / LATEST, run / BEST) if earlier != recipe else ():
+        if path.exists():
+            with replacing(path) as partial:
+                torch.save(read(path) | {"recipe": recipe.model_dump_json()}, partial)
+    return state
+
+
 def load_weights(network: SegmentingNetwork, state: dict[str, Any]) -> None:
     for name, part in network.named_children():
         part.load_state_dict(state[name])

@@ -88,10 +88,12 @@ def evaluate(
     from thalweg_training.scoring.exam import Exam, usual_splits
     from thalweg_training.scoring.examiner import Examiner
     from thalweg_training.scoring.worst_frames import write_worst_frames
+    from thalweg_training.starting_point import stored_recipe
 
     opened = ModelFile.open(model)
     card, examiner = opened.card, Examiner.of(opened)
-    exam = Exam(card.task, data, usual_splits(card.task, data) or {"all": Folder()}, {})
+    rename = recipe.rename if (recipe := stored_recipe(opened)) else {}
+    exam = Exam(card.task, data, usual_splits(card.task, data) or {"all": Folder()}, rename)
     print(json.dumps(exam.scores(examiner, card), indent=2))
     if page:
         splits = exam.splits.items()

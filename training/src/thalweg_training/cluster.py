@@ -26,8 +26,11 @@ class Cluster:
         return self.rank == 0
 
     def places_in(self, batch: int) -> range:
-        if batch % self.size:
-            raise ThalwegError(f"a batch of {batch} cannot be shared by {self.size} processes")
+        # Batch norm needs two frames.
+        if batch % self.size or batch < 2 * self.size:
+            raise ThalwegError(
+                f"the batch must be a multiple of {self.size}, and {2 * self.size} or more"
+            )
         return range(self.rank, batch, self.size)
 
     @contextmanager

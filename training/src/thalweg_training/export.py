@@ -121,6 +121,7 @@ def _calibrated(
     level = bisect_left(range(255), True, lo=lowest, key=is_met)
     if level == 255:
         raise ThalwegError(
-            f"no threshold gives {goal.measure} of {goal.at_least} on the validation images"
+            f"no threshold gives {goal.measure} of {goal.at_least} on the validation images; "
+            "change the recipe's calibration and repeat fit, which will not train again"
         )
     return at_threshold(card, level)

@@ -11,7 +11,6 @@ from torch.utils.data import DataLoader
 from torch.utils.tensorboard import SummaryWriter
 
 from thalweg.cli.running import progress_bar
-from thalweg.errors import ThalwegError
 from thalweg.inference.cpu import usable_cores
 from thalweg_training import checkpoint
 from thalweg_training.batches import Batches
@@ -37,11 +36,7 @@ class Training:
     ) -> None:
         self._recipe, self._run, self._cluster, self._start = recipe, run, cluster, start
         self._places = cluster.places_in(recipe.schedule.batch)
-        state = (
-            checkpoint.read(run / checkpoint.LATEST) if (run / checkpoint.LATEST).exists() else {}
-        )
-        if state and Recipe.model_validate_json(state["recipe"]) != recipe:
-            raise ThalwegError(f"{run}: holds a run of another recipe; choose another --out")
+        state = checkpoint.resumable(run, recipe) if cluster.is_first else checkpoint.latest(run)
         self._maker = ViewMaker(recipe, data)
         self._held_out = recipe.held_out.samples(data, recipe.scheme)
         self._epoch_steps = math.ceil(self._maker.count / recipe.schedule.batch)

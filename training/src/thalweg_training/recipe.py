@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from thalweg.inference.model_file import Task
+from thalweg.inference.segmenter import SPILL_CLASSES
 from thalweg.settings_file import Settings
 from thalweg_training.datasets.finding import find_clean_samples, find_samples
 from thalweg_training.datasets.sample import Sample
@@ -179,6 +180,16 @@ class Recipe(Settings):
             "classes must name waste": self.task == "waste" and "waste" not in classes[1:],
             "size and crop are for the published networks": is_ours
             and (network.size != FRAME_SIZE or self.views.crop is not None),
+            f"spill classes must be among {', '.join(SPILL_CLASSES)}; use rename": self.task
+            == "spill"
+            and not set(classes[1:]) <= set(SPILL_CLASSES),
+            "ewasr's size must be a multiple of 64": network.name == "ewasr"
+            and any(side % 64 for side in network.size),
+            "views are made at 512x384, so size can be no larger": network.size[0] > FRAME_SIZE[0]
+            or network.size[1] > FRAME_SIZE[1],
+            "give start_share or patience, not both": bool(
+                self.start_share and self.schedule.patience
+            ),
             "setr trains at one size, so it takes no crop": network.name == "setr"
             and self.views.crop is not None,
             "size and crop must be multiples of 32": any(

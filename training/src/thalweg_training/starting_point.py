@@ -50,9 +50,13 @@ def _weights_of(start: Path) -> dict[str, Tensor]:
     return earlier.state_dict()
 
 
-def recipe_of(model: ModelFile) -> Recipe:
+def stored_recipe(model: ModelFile) -> Recipe | None:
     texts = [entry.value for entry in model.graph().metadata_props if entry.key == RECIPE_KEY]
-    recipe = Recipe.model_validate_json(texts[0]) if texts else None
+    return Recipe.model_validate_json(texts[0]) if texts else None
+
+
+def recipe_of(model: ModelFile) -> Recipe:
+    recipe = stored_recipe(model)
     if recipe is None or recipe.network.name != "thalweg" or model.card.fixed_precision:
         raise ThalwegError(f"{model.path}: cannot be trained further; start from its run's folder")
     return recipe

@@ -2,11 +2,13 @@
 
 import math
 import time
+from contextlib import suppress
 
 from nav_msgs.msg import OccupancyGrid
 from sensor_msgs.msg import LaserScan
 from thalweg_msgs.msg import Segmentation as SegmentationMessage
 
+from thalweg.errors import ThalwegError
 from thalweg.geometry.pose import Pose
 from thalweg.mapping.grid import Grid
 from thalweg.mapping.mapper import Mapper
@@ -70,8 +72,10 @@ class GridNode(PlacedNode):
         if (on_odometry := len(frame.telemetry.odometry) > 0) != self._was_on_odometry:
             self._mapper = Mapper(self.config.grid)
             self._was_on_odometry = on_odometry
-        if len(message.jpeg) and not self.view_fault:
-            self._watch.observe(frame, water)
+        # A lens that does not fit the image is reported below, as the view's fault.
+        with suppress(ThalwegError):
+            if len(message.jpeg):
+                self._watch.observe(frame, water)
         on_earth = self.locator.pose_at(frame.telemetry, frame.time_s)
         pose = self._pose = self.locator.on_map(on_earth, frame.telemetry, frame.time_s)
         view = self.view_of(frame, pose, water.size)

@@ -84,7 +84,9 @@ class SegmenterNode(ThalwegNode):
         self._heard_s = self.now_s()
         captured_s = stamp_s(image, self._heard_s)
         if self._pace is None or self._pace.is_due(captured_s):
-            view = self._horizon and self._horizon.view_at(captured_s, self._segmenter.size)
+            view = (
+                self._horizon.view_at(captured_s, self._segmenter.size) if self._horizon else None
+            )
             self._worker.offer((image, captured_s, view))
 
     def _keep(self, spill: SegmentationMessage) -> None:
@@ -102,12 +104,9 @@ class SegmenterNode(ThalwegNode):
             self._fault = f"{self._topic}: {error}"
             return
         found, size = self._segmenter.segment(pixels, view), (pixels.shape[1], pixels.shape[0])
-        if self._task == "water":
-            if (judged := self._freezing.judged(found, captured_s)) is None:
-                return
-            found = judged
-        else:
-            found = self._with_others(found, pixels)
+        if (judged := self._freezing.judged(found, captured_s)) is None:
+            return
+        found = judged if self._task == "water" else self._with_others(judged, pixels)
         self._fault = f"blind: {found.blind}" if found.blind else ""
         head = outgoing.header(captured_s, message.header.frame_id)
         fields = segmentation_fields(head, size, found)

@@ -49,6 +49,7 @@ def tally(grid: Grid, plain_water: Mask, moment: Moment) -> Counter[str]:
     east, north = spots.real.copy(), spots.imag.copy()
     inland_m = moment.scene.inland_m(east, north)
     is_solid, is_open = inland_m > -grid.cell_m / 2, inland_m < -_OPEN_M
+    is_afloat = np.zeros_like(is_solid)
     for obstacle in moment.scene.obstacles:
         reach_m = obstacle.radius_m + obstacle.length_m / 2 + _OPEN_M
         near = np.flatnonzero(
@@ -58,17 +59,22 @@ def tally(grid: Grid, plain_water: Mask, moment: Moment) -> Counter[str]:
         distance_m = obstacle.distance_m(east[near], north[near])
         counts = in_view[near] | (not any(obstacle.drift_mps))
         is_solid[near] |= (distance_m < grid.cell_m / 2) & counts
+        is_afloat[near] |= (distance_m < grid.cell_m / 2) & (obstacle.kind != "pier")
         is_open[near] &= distance_m > _OPEN_M
+    is_afloat &= in_view & (np.abs(offsets) <= _NEAR_M)
     is_open &= shows_water & (np.abs(offsets) <= _NEAR_M)
 
     free = {
         "thalweg": grid.cells[scored] == FREE,
         "plain": _looked_up(plain_water, moment.believed, believed_m + offsets)[1],
     }
-    counted = Counter(solid=int((is_solid & (inland_m < _SHORE_M)).sum()), open=int(is_open.sum()))
+    kinds = {"solid": is_solid & (inland_m < _SHORE_M), "afloat": is_afloat, "open": is_open}
+    counted = Counter({kind: int(cells.sum()) for kind, cells in kinds.items()})
     for name, is_free in free.items():
-        counted[f"{name} solid"] = int((is_free & is_solid).sum())
-        counted[f"{name} open"] = int((is_free & is_open).sum())
+        counted.update(
+            {f"{name} {kind}": int((is_free & cells).sum()) for kind, cells in kinds.items()}
+        )
+        counted[f"{name} inland"] = int((is_free & (inland_m >= _SHORE_M)).sum())
     return counted
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from thalweg.errors import ThalwegError
 from thalweg.flood.mosaic import Mosaic
-from thalweg.flood.rasters import UNSEEN, open_raster, tiles, water_codes, window_of
+from thalweg.flood.rasters import UNSEEN, Tile, open_raster, water_codes, window_of
 from thalweg_training.datasets.sample import Sample
 from thalweg_training.labels import FRAME_SIZE, IGNORE, Labelled, Scheme
 
@@ -25,16 +25,16 @@ def mosaic(folder: Path, _: Scheme) -> list[Sample]:
         raise ThalwegError(f"{mask}: should be one band of the same size as {picture.name}")
     colours = Mosaic(picture)
 
-    def load(window: tuple[slice, slice]) -> Labelled:
-        image, seen = colours.read(window)
+    def load(tile: Tile, shape: tuple[int, ...]) -> Labelled:
+        image, seen = colours.read(tile, shape)
         with open_raster(mask) as raster:
-            codes = water_codes(raster.read(1, window=window_of(window)), raster.nodata, mask)
+            values = raster.read(1, window=window_of(tile), out_shape=shape)
+            codes = water_codes(values, raster.nodata, mask)
         return Labelled(image, np.where(seen & (codes != UNSEEN), codes, np.uint8(IGNORE)))
 
     return [
         Sample(
-            picture / f"{rows.start}-{columns.start}", folder.name, partial(load, (rows, columns))
+            picture / f"{tile[0].start}-{tile[1].start}", folder.name, partial(load, tile, shape)
         )
-        for rows, columns in tiles(colours.shape, FRAME_SIZE[::-1])
-        if colours.shows_anything((rows, columns))
+        for tile, shape in colours.model_tiles(FRAME_SIZE)
     ]

@@ -60,9 +60,9 @@ def coco(folder: Path, scheme: Scheme) -> list[Sample]:
         if not annotation.segmentation:
             raise ThalwegError(f"{path}: image {annotation.image_id} has a box but no outline")
         outlines[annotation.image_id].append(annotation)
-    # Roboflow adds an empty parent category, so under a spill scheme only those in use count.
+    # Roboflow adds an empty parent category, so only those in use count.
     used = {annotation.category_id for annotation in listed.annotations}
-    names = {c.id: c.name for c in listed.categories if c.id in used or c.name == "water"}
+    names = {c.id: c.name for c in listed.categories if c.id in used or not used}
     if unlisted := used - set(names):
         raise ThalwegError(f"{path}: uses category {min(unlisted)}, which it does not list")
     labels = scheme.labels(names, path)

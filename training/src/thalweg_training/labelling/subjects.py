@@ -9,7 +9,7 @@ import numpy as np
 
 from thalweg.arrays import Image, Mask
 from thalweg.flood.mosaic import Mosaic
-from thalweg.flood.rasters import Tile, tiles
+from thalweg.flood.rasters import Tile
 from thalweg.pipeline.masks import open_pictures, require_own_names
 from thalweg.scaling import fit_within, scale_image
 from thalweg.sources.images import read_image
@@ -31,9 +31,11 @@ def subjects_in(source: Path, out: Path) -> list[Subject]:
     if source.suffix.lower() in (".tif", ".tiff"):
         mosaic = Mosaic(source)
         return [
-            Subject(f"{source.stem}_{tile[0].start}_{tile[1].start}", partial(_tile, mosaic, tile))
-            for tile in tiles(mosaic.shape, FRAME_SIZE[::-1])
-            if mosaic.shows_anything(tile)
+            Subject(
+                f"{source.stem}_{tile[0].start}_{tile[1].start}",
+                partial(_tile, mosaic, tile, shape),
+            )
+            for tile, shape in mosaic.model_tiles(FRAME_SIZE)
         ]
     recording, photos = open_pictures(source)
     require_own_names(photos, out / "images")
@@ -47,9 +49,9 @@ def subjects_in(source: Path, out: Path) -> list[Subject]:
     return subjects
 
 
-def _tile(mosaic: Mosaic, tile: Tile) -> Pictures:
-    image, seen = mosaic.read(tile)
-    return [image, *mosaic.read(tile, false_colour=True)[: bool(mosaic.infrared_band)]], seen
+def _tile(mosaic: Mosaic, tile: Tile, shape: tuple[int, ...]) -> Pictures:
+    image, seen = mosaic.read(tile, shape)
+    return [image, *mosaic.read(tile, shape, false_colour=True)[: bool(mosaic.infrared_band)]], seen
 
 
 def _photo(path: Path) -> Pictures:

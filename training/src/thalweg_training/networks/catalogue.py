@@ -2,6 +2,7 @@
 
 from importlib import import_module
 
+from thalweg.errors import ThalwegError
 from thalweg_training.networks.base import SegmentingNetwork
 from thalweg_training.recipe import NetworkName, Recipe
 
@@ -28,6 +29,11 @@ def build(recipe: Recipe, pretrained: bool) -> SegmentingNetwork:
     module, name = _HOMES[recipe.network.name].split(".")
     kind = getattr(import_module(f"thalweg_training.networks.{module}"), name)
     settings = recipe.network.model_copy(update={"pretrained": pretrained})
-    network: SegmentingNetwork = kind(recipe.model_copy(update={"network": settings}))
+    try:
+        network: SegmentingNetwork = kind(recipe.model_copy(update={"network": settings}))
+    except (RuntimeError, KeyError, TypeError) as error:
+        if settings.encoder is None:
+            raise
+        raise ThalwegError(f"network.encoder is {settings.encoder!r}: {str(error)[:150]}") from None
     network.recipe = recipe
     return network

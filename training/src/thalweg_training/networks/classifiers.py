@@ -49,10 +49,10 @@ class Spotter(SegmentingNetwork):
         loss = functional.binary_cross_entropy_with_logits(
             self._verdict(cells)[:, 0], _frame_labels(batch).float()
         )
-        # Drawn litter has a known place. Without that start, the strongest cells are never the litter.
+        # Drawn litter has a known place. Without that start, the rest is never found.
         shares = functional.adaptive_avg_pool2d(
             (batch.labels == 1).float()[:, None], cells.shape[2:]
-        )  # type: ignore[arg-type]
+        )
         drawn = (shares > 0.1) & (batch.labels == 0).any((1, 2))[:, None, None, None]
         empty = functional.max_pool2d(shares, 3, 1, 1) == 0
         missed = (functional.softplus(-cells) * drawn).sum() / drawn.sum().clamp(min=1)
