@@ -98,3 +98,10 @@ def test_classify_labels_real_frames(data, tmp_path):
     assert list(rows[0]) == ["file", "label", "confidence"]
     assert (rows[0]["file"], rows[0]["label"]) == ("'=spill-0.png", "spill")
     assert sum(row["label"] in row["file"] for row in rows) >= 0.85 * len(rows)
+
+
+def test_a_model_that_shares_weights_needs_the_very_file_that_has_them(tmp_path):
+    shutil.copy(shipped.MODELS / "flood.onnx", tmp_path)
+    shutil.copy(shipped.MODELS / "spill.onnx", tmp_path / "water.onnx")
+    with pytest.raises(ThalwegError, match=r"needs the water\.onnx that it came with"):
+        ModelFile.open(tmp_path / "flood.onnx").graph()

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import hashlib
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Literal
 
 import onnx
 from google.protobuf.message import DecodeError
+from onnx.external_data_helper import ExternalDataInfo, uses_external_data
 from pydantic import BaseModel, Field, PositiveFloat, PositiveInt, ValidationError, model_validator
 
 from thalweg import shipped
@@ -80,7 +82,23 @@ class ModelFile:
         return cls(path, _card_of(model, path), hashlib.sha256(content).hexdigest())
 
     def graph(self) -> onnx.ModelProto:
-        return onnx.load(self.path)
+        """Whole, with any weights that it keeps in a file beside it."""
+        model, read = onnx.load(self.path, load_external_data=False), cache(self._read_beside)
+        # onnx's own loader ignores the checksum, and refuses the hard links that installers make.
+        for tensor in filter(uses_external_data, model.graph.initializer):
+            place = ExternalDataInfo(tensor)
+            content, start = read(place.location, place.checksum), place.offset or 0
+            tensor.raw_data = content[start : start + (place.length or len(content))]
+            tensor.ClearField("data_location")
+            tensor.ClearField("external_data")
+        return model
+
+    def _read_beside(self, name: str, checksum: str | None) -> bytes:
+        path = self.path.with_name(Path(name).name)
+        content = path.read_bytes() if path.is_file() else b""
+        if not content or (checksum and hashlib.sha1(content).hexdigest() != checksum):
+            raise ThalwegError(f"{self.path}: needs the {path.name} that it came with, beside it")
+        return content
 
 
 def _card_of(model: onnx.ModelProto, path: Path) -> ModelCard:

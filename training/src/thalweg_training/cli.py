@@ -124,6 +124,17 @@ def adapt(
 
 
 @app.command()
+def share(
+    model: Annotated[Path, typer.Argument(help="The ONNX file to shrink.")],
+    lender: Annotated[Path, typer.Argument(help="A model beside it, with the same backbone.")],
+) -> None:
+    """Shrink a model by referring to another's copy of its backbone. It then needs that file."""
+    from thalweg_training.sharing import share_weights
+
+    share_weights(model, lender)
+
+
+@app.command()
 def label(
     source: Annotated[Path, typer.Argument(metavar="INPUT", help="Photos, a video or a mosaic.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The training set to make, or add to.")],
