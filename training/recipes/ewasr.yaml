@@ -11,7 +11,7 @@ views:
     - {use: simulated, weight: 11}
 network: {name: ewasr}
 schedule:
-  steps: 500
+  steps: 4500
   batch: 8
   learning_rate: 0.001
   background_weight: 2.5

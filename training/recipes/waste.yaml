@@ -1,12 +1,15 @@
+# The water model, taught to tell litter. It keeps that model's backbone, so the two can share it.
 task: waste
+start_from: water
 views:
+  count: 2400
   sources:
     - path: litter/train
-      weight: 62
+      weight: 68
       credit: Floating Marine Litter, doi 10.17882/106148; CC BY 4.0
     - path: water/train
       use: river
-      weight: 26
+      weight: 20
       credit: The water model's five training sets, clean and with bottles drawn on them
     - path: oil/train/nafta
       use: clean
@@ -17,4 +20,4 @@ views:
       weight: 3
       credit: Kaggle "Flood Area Segmentation", Faizal Karim; terms unverified
 network: {name: spotter}
-schedule: {steps: 800, batch: 12, learning_rate: 0.003, encoder_rate_share: 0.5}
+schedule: {steps: 700, batch: 10, learning_rate: 0.0007}

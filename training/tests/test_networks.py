@@ -56,7 +56,8 @@ def small_recipe(name, horizon, folder):
     if name == "thalweg":
         return own_recipe("water", 1)
     if name in ("spotter", "inception"):
-        network = {"name": name, "size": (96, 96)}
+        small = {"size": (96, 96)} if name == "inception" else {"taps": (1,)}
+        network = {"name": name} | small
         return Recipe(
             task="waste", views={"sources": ["any"]}, network=network, schedule={"steps": 1}
         )
@@ -81,7 +82,7 @@ def test_a_network_learns_saves_exports_and_runs_in_the_pipeline(name, horizon, 
     frames = torch.from_numpy(np.stack([image, image[:, ::-1]]))
     labels = torch.zeros(frames.shape[:3], dtype=torch.uint8)
     labels[:, len(image) // 2 :], labels[:, 0] = recipe.scheme.label_of(recipe.task), 255
-    tokens = network.backbone(normalise(frames)) if name == "thalweg" else None
+    tokens = network.backbone(normalise(frames)) if name in ("thalweg", "spotter") else None
 
     before = [parameter.detach().clone() for parameter in network.parameters()]
     Learner(network, Cluster(0, 1, torch.device("cpu"))).learn(Batch(frames, labels, tokens), 0.1)

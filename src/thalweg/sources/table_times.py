@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
@@ -37,6 +38,9 @@ def times_s(stamps: Mapping[int, str], path: Path) -> list[float]:
 
 
 def _seconds(text: str, day_first: bool) -> float:
+    if _YEAR_FIRST.match(text):
+        with suppress(ValueError):  # many times quicker than dateutil, where it will do
+            return seconds_of(datetime.fromisoformat(text))
     if _NUMBER.fullmatch(text):
         number = float(text.replace(",", "."))
         if _SPREADSHEET_DAYS[0] <= number <= _SPREADSHEET_DAYS[1]:

@@ -159,7 +159,10 @@ class Recipe(Settings):
     @model_validator(mode="after")
     def _check(self) -> "Recipe":
         classes, network, steps = self.scheme.classes, self.network, set(self.augmentation)
-        is_ours, uses = network.name == "thalweg", {source.use for source in self.views.sources}
+        is_ours, uses = (
+            network.name in ("thalweg", "spotter"),
+            {source.use for source in self.views.sources},
+        )
         is_about_water = self.task in ("water", "flood")
         is_fine_grained = is_about_water and len(classes) > 2
         faults = {
@@ -176,7 +179,8 @@ class Recipe(Settings):
             "river is for spills and waste": is_about_water and "river" in uses,
             "spotter and inception are the networks for waste": (self.task == "waste")
             != (network.name in ("spotter", "inception")),
-            "the spotter takes two classes": network.name == "spotter" and len(classes) > 2,
+            "the spotter takes two classes, and needs detail": network.name == "spotter"
+            and (len(classes) > 2 or not network.detail),
             "classes must name waste": self.task == "waste" and "waste" not in classes[1:],
             "size and crop are for the published networks": is_ours
             and (network.size != FRAME_SIZE or self.views.crop is not None),

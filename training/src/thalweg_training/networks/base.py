@@ -16,6 +16,10 @@ class Batch(NamedTuple):
     labels: Tensor
     tokens: Tensor | None = None  # the frozen backbone's, where they are cached
 
+    @property
+    def frame_labels(self) -> Tensor:
+        return (self.labels * (self.labels != IGNORE)).amax((1, 2), keepdim=True)
+
 
 def normalise(images: Tensor) -> Tensor:
     """From uint8 (batch, rows, columns, channels) to ImageNet's scale, channels first."""

@@ -9,8 +9,8 @@ from thalweg_training.recipe import NetworkName, Recipe
 _HOMES: dict[NetworkName, str] = {
     "thalweg": "guided.Guided",
     "pyramid": "pyramid.Pyramid",
-    "spotter": "classifiers.Spotter",
-    "inception": "classifiers.Inception",
+    "spotter": "spotter.Spotter",
+    "inception": "inception.Inception",
     "wasr": "wasr.WaSR",
     "wodis": "wodis.Wodis",
     "ewasr": "ewasr.EWaSR",
