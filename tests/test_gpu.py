@@ -20,6 +20,7 @@ HAS_GPU = cuda.gpu_name() is not None
 needs_gpu = pytest.mark.skipif(not HAS_GPU, reason="CUDA finds no GPU here")
 needs_tensorrt = pytest.mark.skipif(not builder.installed(), reason="TensorRT is not installed")
 OFFERED = [(name, p) for name in ("water", "spill") for p in ModelFile.open(name).card.precisions]
+OFFERED += [("flood", "fp16"), ("waste", "fp16")]
 
 
 @pytest.fixture(autouse=True)

@@ -3,6 +3,7 @@ task: flood
 start_from: water
 views:
   count: 3600
+  augmentation: [aerial, tarmac, light]
   sources:
     - path: flood/train
       weight: 95
@@ -10,4 +11,4 @@ views:
     - path: water/train
       weight: 5
       credit: The water model's five training sets
-schedule: {steps: 1300, learning_rate: 0.001}
+schedule: {steps: 1600, learning_rate: 0.001}

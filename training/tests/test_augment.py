@@ -5,6 +5,7 @@ from thalweg_training.augment import papers
 from thalweg_training.augment.framing import boat_framing
 from thalweg_training.augment.shores import glitter, reshape_shore
 from thalweg_training.augment.slicks import lay_slick
+from thalweg_training.augment.tarmac import pave
 from thalweg_training.horizon import with_horizon
 from thalweg_training.labels import IGNORE, Labelled
 from training_samples import painted_river
@@ -41,6 +42,17 @@ def test_a_new_shore_never_puts_water_in_the_sky():
     assert not any(view.labels[:115].any() for view in views)
     wet = [view.labels.sum() - painted_river().labels.sum().astype(int) for view in views]
     assert min(wet) < 0 < max(wet)
+
+
+def test_a_drawn_road_is_dry_wherever_it_shows():
+    river = painted_river()
+    views = [pave(river, np.random.default_rng(seed)) for seed in range(20)]
+    changed = [(view.labels != river.labels) for view in views]
+    assert any(map(np.any, changed)) and not any(view.labels[:151].any() for view in views)
+    assert all(
+        (view.image != river.image).any(axis=2)[at].all()
+        for view, at in zip(views, changed, strict=True)
+    )
 
 
 def test_a_slick_stays_on_the_water_and_its_control_is_clean():

@@ -6,11 +6,11 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from thalweg.inference.model_file import Task
-from thalweg.inference.segmenter import SPILL_CLASSES
 from thalweg.settings_file import Settings
 from thalweg_training.datasets.finding import find_clean_samples, find_samples
 from thalweg_training.datasets.sample import Sample
 from thalweg_training.labels import DEFAULT_CLASSES, FRAME_SIZE, WATER, Scheme
+from thalweg_training.recipe_rules import conflicts
 
 Size = tuple[PositiveInt, PositiveInt]
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -19,8 +19,8 @@ NetworkName = Literal[
     "mask2former", "setr", "yolo11", "pyramid", "spotter", "inception",
 ]  # fmt: skip
 Augmentation = Literal[
-    "shores", "boat", "obstacles", "glitter", "aerial", "whole", "light", "rosebud", "lados",
-    "geometric", "photometric", "blur", "distortion", "weather",
+    "shores", "boat", "obstacles", "glitter", "aerial", "whole", "tarmac", "light", "rosebud",
+    "lados", "geometric", "photometric", "blur", "distortion", "weather",
 ]  # fmt: skip
 DATA_FOLDERS = {"water": "water", "spill": "oil", "flood": "flood", "waste": "litter"}
 _DEFAULT_AUGMENTATION: dict[str, tuple[Augmentation, ...]] = {
@@ -158,54 +158,6 @@ class Recipe(Settings):
 
     @model_validator(mode="after")
     def _check(self) -> "Recipe":
-        classes, network, steps = self.scheme.classes, self.network, set(self.augmentation)
-        is_ours, uses = (
-            network.name in ("thalweg", "spotter"),
-            {source.use for source in self.views.sources},
-        )
-        is_about_water = self.task in ("water", "flood")
-        is_fine_grained = is_about_water and len(classes) > 2
-        faults = {
-            "classes must name water, after the first class": is_about_water
-            and "water" not in classes[1:],
-            "the thalweg network takes two classes for water": is_fine_grained and is_ours,
-            "shores, boat, obstacles, glitter and simulated need two classes": is_fine_grained
-            and bool(steps & {"shores", "boat", "obstacles", "glitter"} or "simulated" in uses),
-            "simulated oil needs the default classes": self.task == "spill"
-            and "simulated" in uses
-            and classes != DEFAULT_CLASSES["spill"],
-            "pasted and oil_only are for spills": self.task != "spill"
-            and bool(uses & {"pasted", "oil_only"}),
-            "river is for spills and waste": is_about_water and "river" in uses,
-            "spotter and inception are the networks for waste": (self.task == "waste")
-            != (network.name in ("spotter", "inception")),
-            "the spotter takes two classes, and needs detail": network.name == "spotter"
-            and (len(classes) > 2 or not network.detail),
-            "classes must name waste": self.task == "waste" and "waste" not in classes[1:],
-            "size and crop are for the published networks": is_ours
-            and (network.size != FRAME_SIZE or self.views.crop is not None),
-            f"spill classes must be among {', '.join(SPILL_CLASSES)}; use rename": self.task
-            == "spill"
-            and not set(classes[1:]) <= set(SPILL_CLASSES),
-            "ewasr's size must be a multiple of 64": network.name == "ewasr"
-            and any(side % 64 for side in network.size),
-            "views are made at 512x384, so size can be no larger": network.size[0] > FRAME_SIZE[0]
-            or network.size[1] > FRAME_SIZE[1],
-            "give start_share or patience, not both": bool(
-                self.start_share and self.schedule.patience
-            ),
-            "setr trains at one size, so it takes no crop": network.name == "setr"
-            and self.views.crop is not None,
-            "size and crop must be multiples of 32": any(
-                side % 32 for side in (*network.size, *(self.views.crop or ()))
-            ),
-            "only wasr and ewasr take the horizon, and only for water": network.horizon
-            and (network.name not in ("wasr", "ewasr") or self.task != "water"),
-            "only wasr and ewasr have a separation loss, and only for water": bool(
-                self.schedule.separation
-            )
-            and (network.name not in ("wasr", "ewasr") or self.task == "spill"),
-        }
-        for fault in filter(faults.get, faults):
-            raise ValueError(fault)
+        for conflict in conflicts(self):
+            raise ValueError(conflict)
         return self

@@ -17,6 +17,7 @@ from thalweg_training.augment.lighting import relight
 from thalweg_training.augment.litter import strew
 from thalweg_training.augment.obstacles import ObstacleStock
 from thalweg_training.augment.shores import glitter, reshape_shore
+from thalweg_training.augment.tarmac import pave
 from thalweg_training.datasets.sample import Sample, draw
 from thalweg_training.labels import FRAME_SIZE, IGNORE, SHEEN, THICK, Labelled
 from thalweg_training.oil_composites import OilComposer
@@ -45,6 +46,7 @@ class ViewMaker:
             "glitter": lambda view, rng: glitter(_frame_sized(view), rng),
             "aerial": aerial_framing,
             "whole": whole_framing,
+            "tarmac": pave,
             "light": self._relight,
             "rosebud": self._rosebud_form,
             "lados": papers.lados,

@@ -54,7 +54,12 @@ class Examiner:
         return answers
 
     def pairs(self, samples: Sequence[Sample], card: ModelCard) -> list[tuple[Mask, Mask]]:
-        return pairs_of(self.answers(samples, card))
+        pairs = pairs_of(self.answers(samples, card))
+        if card.task == "waste":  # labelled by the frame, so scored by the frame
+            return [
+                (called.any(keepdims=True), labels.max(keepdims=True)) for called, labels in pairs
+            ]
+        return pairs
 
     def _run(self, sample: Sample) -> tuple[Mask, Mask, Mask]:
         frame, size = sample.load(), (self._card.width, self._card.height)
