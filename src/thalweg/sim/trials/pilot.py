@@ -18,6 +18,7 @@ _AHEAD_M = np.arange(0.2, 7.01, 0.2)
 _MARGIN_M = 0.25
 _IN_VIEW_RAD = math.radians(40)
 _WIDE_BERTH_M = 1.6
+_KEEL_M, _UNEASY_M = 0.6, 1.2
 _ASTERN_MPS = 0.7
 
 
@@ -29,14 +30,17 @@ class Pilot:
     def steer(self, grid: Grid, place_m: complex, yaw_rad: float, time_s: float) -> Helm:
         spots = place_m + _AHEAD_M * np.exp(1j * _BEARINGS_RAD)[:, None]
         cells = grid.index_of(spots.real, spots.imag)
-        from_doubt_m, from_marks_m = (
-            cv2.distanceTransform(open_water.view(np.uint8), cv2.DIST_L2, 5)[cells] * grid.cell_m
+        doubt_m, marks_m = (
+            cv2.distanceTransform(open_water.view(np.uint8), cv2.DIST_L2, 5) * grid.cell_m
             for open_water in (grid.cells == FREE, grid.cells != OCCUPIED)
         )
+        from_doubt_m, from_marks_m = doubt_m[cells], marks_m[cells]
+        keel = place_m + cmath.rect(_KEEL_M, yaw_rad) * np.array([-1, 0, 1])
+        astern_m, own_m, ahead_m = marks_m[grid.index_of(keel.real, keel.imag)].tolist()
         # Near the bow the camera's field is narrower than the boat's berth.
         berth_m = RADIUS_M + _MARGIN_M
         is_safe = (from_doubt_m >= np.clip(0.4 * (_AHEAD_M - 0.6), 0, berth_m)) & (
-            from_marks_m >= np.minimum(berth_m + 0.1, from_marks_m[:, :1].max())
+            from_marks_m >= min(berth_m + 0.1, own_m - 0.1)
         )
         is_open = np.logical_and.accumulate(is_safe, axis=1)
         runs_m = is_open.sum(axis=1) * _AHEAD_M[0]
@@ -61,6 +65,9 @@ class Pilot:
         aside_mps = (wanted_mps * cmath.rect(1, -self._bearing_rad)).imag
         aim_rad = self._bearing_rad + np.clip(aside_mps / max(speed_mps, 0.8), -0.35, 0.35)
         thrust_mps = (wanted_mps * cmath.rect(1, -yaw_rad)).real
+        # Brought to a halt beside something, which may be drifting, it backs away.
+        if speed_mps < 0.2 and own_m < _UNEASY_M and astern_m > max(own_m, ahead_m):
+            thrust_mps -= 0.5
         return Helm(max(thrust_mps, -_ASTERN_MPS), math.remainder(aim_rad - yaw_rad, math.tau))
 
     def _promise(self, turns_rad: Floats, runs_m: Floats, time_s: float) -> Floats:
