@@ -24,7 +24,7 @@ def bow_strip(
         return None
     east, north = edges[ranges_m.argmin()] / max(ranges_m.min(), 1e-6)
     step_m = grid.cell_m / 2
-    ahead = np.arange(-beam_m / 2, _LONGEST_M + _BEYOND_M + step_m, step_m)[:, None]
+    ahead = np.arange(0, _LONGEST_M + _BEYOND_M + step_m, step_m)[:, None]
     aside = np.linspace(-beam_m / 2, beam_m / 2, math.ceil(beam_m / step_m) + 1)
     rows, columns = grid.index_of(
         view.east_m + ahead * east - aside * north, view.north_m + ahead * north + aside * east

@@ -98,12 +98,14 @@ def _margins(view: View, east_m: Floats, north_m: Floats, range_m: Floats) -> tu
     """How far the pose's errors could move each point: up or down in metres, aside in pixels."""
     slip, cos, sin = view.slip, math.cos(view.slip_yaw_rad), math.sin(view.slip_yaw_rad)
     # A wrong tilt moves a point in the image just as lifting or sinking it would.
-    lift_m = (range_m + view.height_m) * math.tan(view.tilt_error_rad)
+    lift_m = range_m * math.tan(view.tilt_error_rad)
     eastward = -slip.pitch_rad * cos - slip.roll_rad * sin
     northward = slip.roll_rad * cos - slip.pitch_rad * sin
     rise_m = (eastward * (east_m - view.east_m)).astype(np.float32)
     lift_m += np.abs(rise_m + (northward * (north_m - view.north_m)).astype(np.float32))
-    shift_rad = slip.position_m / np.maximum(range_m, view.height_m)
+    # Right under the camera, it moves the point along the water instead.
+    shift_m = slip.position_m + view.height_m * math.tan(view.tilt_error_rad)
+    shift_rad = shift_m / np.maximum(range_m, view.height_m)
     return lift_m + shift_rad * view.height_m, (shift_rad + abs(slip.yaw_rad)) * view.lens.fx
 
 

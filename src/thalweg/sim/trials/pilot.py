@@ -68,7 +68,7 @@ class Pilot:
         # Brought to a halt beside something, which may be drifting, it backs away.
         if speed_mps < 0.2 and own_m < _UNEASY_M and astern_m > max(own_m, ahead_m):
             thrust_mps -= 0.5
-        return Helm(max(thrust_mps, -_ASTERN_MPS), math.remainder(aim_rad - yaw_rad, math.tau))
+        return Helm(max(thrust_mps, -_ASTERN_MPS), aim_rad - yaw_rad)
 
     def _promise(self, turns_rad: Floats, runs_m: Floats, time_s: float) -> Floats:
         """Of looking along a bearing that is out of view, and was not lately found blocked."""
