@@ -61,9 +61,7 @@ def describe_surface(summary: FloodSummary, surface: Surface | None, extent: Ext
             f"One surface explains only {surface.agreement:.0%} of this water, so distrust the "
             "level and the depths. Is the mosaic misaligned, or the water at several levels?"
         )
-    overruled = np.count_nonzero(extent.shown & ~extent.flooded) / max(
-        np.count_nonzero(extent.shown), 1
-    )
+    overruled = float((extent.shown & ~extent.flooded).sum() / (extent.shown.sum() + 1))
     if overruled > _MUCH_OVERRULED:
         summary.notes.append(
             f"{overruled:.0%} of the water stands above this level, and has no depth. It may be "

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+from statistics import fmean
 
 import numpy as np
 
@@ -89,7 +90,7 @@ class Exam:
                 ious = metrics.class_ious(
                     zip((a.raw for a in answers), labels, strict=True), scheme
                 )
-        return _under("class_iou", ious) | ({"mean_iou": np.mean([*ious.values()])} if ious else {})
+        return _under("class_iou", ious) | ({"mean_iou": fmean(ious.values())} if ious else {})
 
     def _water_challenges(self, examiner: Examiner, card: ModelCard) -> Scores:
         pasted = examiner.pairs([*challenges.pasted_obstacles(self.splits["val"])], card)

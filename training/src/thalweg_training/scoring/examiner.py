@@ -57,7 +57,7 @@ class Examiner:
         pairs = pairs_of(self.answers(samples, card))
         if card.task == "waste":  # labelled by the frame, so scored by the frame
             return [
-                (called.any(keepdims=True), labels.max(keepdims=True)) for called, labels in pairs
+                (called.max(keepdims=True), labels.max(keepdims=True)) for called, labels in pairs
             ]
         return pairs
 
