@@ -23,10 +23,11 @@ class FreezeWatch:
         """None for a brief repeat, which is neither new evidence nor yet a fault."""
         if found.glance is None:
             return found
-        if self._last:
+        # A looping recording starts again, perhaps on the very same picture.
+        if self._last and time_s >= self._last[1]:
             changed = cv2.absdiff(found.glance, self._last[0]) > _NOISE_LEVELS
             if np.count_nonzero(changed) < _LEAST_CHANGED_SHARE * changed.size:
-                if abs(time_s - self._last[1]) <= _LONGEST_REPEAT_S:
+                if time_s - self._last[1] <= _LONGEST_REPEAT_S:
                     return None
                 return replace(found, blind="the image is frozen")
         self._last = (found.glance, time_s)
