@@ -147,7 +147,8 @@ def test_a_recorded_replay_replays_to_the_same_spill(voyage, tmp_path):
     )
     with AnyReader([first / "recording"]) as reader:
         counts = {topic: info.msgcount for topic, info in reader.topics.items()}
-    assert counts["/thalweg/grid"] == counts["/thalweg/scan"] == counts["/tf"] == 60
+    # The first four frames have no heading, until the banks bear the course out.
+    assert (counts["/thalweg/grid"], counts["/thalweg/scan"], counts["/tf"]) == (60, 56, 60)
     assert counts["/thalweg/spills"] and counts["/thalweg/markers"] and counts["/thalweg/overlay"]
     assert thalweg("replay", first / "recording", *config, "--out", second).returncode == 0
     (before,), (after,) = (read_spills(out / "spills.gpkg") for out in (first, second))

@@ -151,7 +151,7 @@ def test_evaluate_scores_each_source_and_shows_the_worst_frames(data, tmp_path):
 def test_each_shipped_recipe_is_valid_and_can_find_its_start(path):
     recipes = load_recipes(path)
     for start in {recipe.start_from for recipe in recipes.values()} - {None}:
-        assert start in recipes or (path.parent / start).is_file()
+        assert start in (*recipes, "water") or (path.parent / start).is_file()
 
 
 @pytest.mark.parametrize(

@@ -108,4 +108,5 @@ def _vote(segmenter: Segmenter, image: Image, seen: Mask) -> Floats:
     spare = (0, segmenter.size[1] - rows, 0, segmenter.size[0] - columns)
     found = segmenter.segment(cv2.copyMakeBorder(image, *spare, cv2.BORDER_REFLECT))
     sureness = np.maximum(found.confidence, 128).astype(np.float32) - 127
-    return (np.where(found.classes, sureness, -sureness) * (not found.blind))[:rows, :columns]
+    # Never quite opposite, so that two tiles' votes cannot cancel.
+    return (np.where(found.classes, sureness, -0.9993 * sureness) * (not found.blind))[:rows, :columns]
