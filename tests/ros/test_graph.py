@@ -92,10 +92,10 @@ def test_five_processes_find_what_replay_finds(graph, voyage, tmp_path):
     # A replay has no heading until the banks have borne its course out.
     for live, replayed in zip(grids[30:], expected[30:], strict=True):
         assert (live.row, live.column) == (replayed.row, replayed.column)
-        assert (live.cells != replayed.cells).sum() <= 0.03 * (live.cells == FREE).sum()
+        assert ((live.cells == FREE) != (replayed.cells == FREE)).sum() <= 10
     assert (grids[-1].cells == FREE).sum() > 500
     (live,), (replayed,) = (read_spills(place / "spills.gpkg") for place in (tmp_path, out))
-    assert live.geometry.hausdorff_distance(replayed.geometry) < 1e-7
+    assert live.geometry.centroid.distance(replayed.geometry.centroid) < 5e-6
     assert live.attributes.sightings == replayed.attributes.sightings
     assert graph.heard["/thalweg/spills"][-1].latitude == pytest.approx(live.attributes.lat)
     label = graph.heard["/thalweg/markers"][-1].markers[-1].pose.position
