@@ -30,7 +30,9 @@ def videos(folder: Path) -> Iterator[Case]:
         ("4K H.265", "libx265", (3840, 2160)),
     ):
         path, image = folder / f"{codec}.mp4", cv2.resize(check_frame(), size)
-        options = {"preset": "ultrafast", "x265-params": "log-level=none"}
+        options = {"preset": "ultrafast"} | (
+            {"x265-params": "log-level=none"} if "265" in codec else {}
+        )
         with av.open(str(path), "w") as container:
             stream = container.add_stream(codec, 30, options)
             assert isinstance(stream, av.VideoStream)

@@ -1,11 +1,17 @@
 """Timing that the benchmarks share."""
 
-import os
 import statistics
 import subprocess
 import sys
 import time
 from collections.abc import Callable
+
+_METER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 def median_ms(rivals: dict[str, Callable[[], object]], rounds: int) -> dict[str, float]:
@@ -22,10 +28,7 @@ def median_ms(rivals: dict[str, Callable[[], object]], rounds: int) -> dict[str,
 
 def run_command(*arguments: object) -> tuple[float, float]:
     """The seconds and peak megabytes of one thalweg command, start to finish."""
-    start = time.perf_counter()
-    command = [sys.executable, "-m", "thalweg", *map(str, arguments)]
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise RuntimeError(f"failed: {command}")
-    return time.perf_counter() - start, usage.ru_maxrss / 1024
+    # A child inherits its parent's peak, so it is started from a small process of its own.
+    command = [sys.executable, "-c", _METER, sys.executable, "-m", "thalweg", *map(str, arguments)]
+    seconds, peak_kb = subprocess.run(command, check=True, capture_output=True).stdout.split()
+    return float(seconds), float(peak_kb) / 1024

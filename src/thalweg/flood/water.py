@@ -109,4 +109,6 @@ def _vote(segmenter: Segmenter, image: Image, seen: Mask) -> Floats:
     found = segmenter.segment(cv2.copyMakeBorder(image, *spare, cv2.BORDER_REFLECT))
     sureness = np.maximum(found.confidence, 128).astype(np.float32) - 127
     # Never quite opposite, so that two tiles' votes cannot cancel.
-    return (np.where(found.classes, sureness, -0.9993 * sureness) * (not found.blind))[:rows, :columns]
+    return (np.where(found.classes, sureness, -0.9993 * sureness) * (not found.blind))[
+        :rows, :columns
+    ]

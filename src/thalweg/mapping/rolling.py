@@ -47,7 +47,7 @@ class RollingGrid:
         self.forget()
 
     def forget(self) -> None:
-        self._layers = self._blank_layers()
+        self._layers, self._spare = self._blank_layers(), self._blank_layers()
         self._vouched_for = np.zeros(self._shape, bool)
         self._latest_s = -math.inf
 
@@ -57,9 +57,12 @@ class RollingGrid:
             for at in (north_m, east_m)
         )
         if (row, column) != self._corner:
-            layers = self._blank_layers()
+            # Two sets take turns, as fresh memory at every frame costs more than the copy.
+            layers, self._spare = self._spare, self._layers
             new, old = overlap((row, column), self._shape, self._corner, self._shape)
-            for layer, earlier in zip(layers, self._layers, strict=True):
+            for layer, earlier, blank in zip(layers, self._layers, _BLANK, strict=True):
+                layer[: new[0].start] = layer[new[0].stop :] = blank
+                layer[:, : new[1].start] = layer[:, new[1].stop :] = blank
                 layer[new] = earlier[old]
             self._layers, self._corner = layers, (row, column)
 
