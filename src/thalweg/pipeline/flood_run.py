@@ -71,12 +71,12 @@ def map_flood(
         grid = frame.resized((-(-frame.shape[0] // shrink), -(-frame.shape[1] // shrink)))
         ground = ground_m(given.dem, grid, given.dem_unit) if given.dem else None
         roads = read_roads(given.roads, frame) if given.roads else None
-        mosaic = Mosaic(given.mosaic)
+        mosaic, in_use = Mosaic(given.mosaic), stack.enter_context(ExitStack())
         if given.water:
             strips = ready_water(given.water, mosaic, stated)
         else:
             model = require_task(ModelFile.open(given.model), "flood")
-            segmenter = stack.enter_context(closing(open_segmenter(model, threads=1)))
+            segmenter = in_use.enter_context(closing(open_segmenter(model, threads=1)))
             strips = modelled_water(mosaic, segmenter)
             summary.notes.append("The water is a model's reading. Check it against the picture.")
 
@@ -85,6 +85,7 @@ def map_flood(
         outputs.write_cog(
             work / "water.tif", frame, _counted(strips, frame, summary, progress), "uint8", UNSEEN
         )
+        in_use.close()  # the steps below need the model's memory
         # Overviews would shift the samples off the cells' centres.
         with open_raster(work / "water.tif", OVERVIEW_LEVEL="NONE") as raster:
             water = raster.read(1, out_shape=grid.shape)
