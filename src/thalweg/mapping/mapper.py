@@ -35,13 +35,11 @@ class Mapper:
             strayed_m, self.fault = self._continuity.step(
                 complex(view.east_m, view.north_m), time_s
             )
-            if self.fault and self._settings.sightings_to_free == 1:
-                # Photos lie far apart, and often share a time.
-                self.fault = None
-                self.rolling.forget()
             self.rolling.centre_on(view.east_m, view.north_m)
             if self.fault:
                 self.rolling.forget()
+            if self._settings.sightings_to_free == 1:
+                self.fault = None  # photos lie far apart, and often share a time
         if view is None or water.blind or self.fault:
             self.rolling.withdraw_free()
             return self.rolling.snapshot(time_s)

@@ -77,7 +77,7 @@ class Locator:
         """Over the timing error, before or after, whichever is the more."""
         now, error_s = _angles(series, time_s), self._settings.timing_error_s
         changes = [(0.0,) * len(series.columns)]
-        for sign in (-1, 1) if now else ():
+        for sign in (-1, 1):
             if now and (then := _angles(series, time_s + sign * error_s)):
                 pairs = zip(now, then, strict=True)
                 changes.append(tuple(sign * math.remainder(b - a, math.tau) for a, b in pairs))
