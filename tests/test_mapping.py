@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -121,7 +123,7 @@ def test_the_window_follows_the_boat_and_the_world_stays_put():
 
 def test_the_survey_keeps_a_long_trip_in_sheets():
     survey = SurveyMap(0.2)
-    mapper, water = Mapper(GridConfig(sightings_to_free=1), survey), certain(water_until(4.1))
+    mapper, water = Mapper(GridConfig(), survey, stands_alone=True), certain(water_until(4.1))
     for index in range(100):
         mapper.update(water, view_of(east=index * 60.0), index * 40)
     sheets = list(survey.sheets(4096))
@@ -193,3 +195,12 @@ def test_water_that_was_last_seen_in_doubt_is_not_free_on_the_survey():
     mapper.update(doubtful, view_of(), 100.3)
     (sheet,) = survey.sheets(4096)
     assert (cell(sheet, 1.5), cell(sheet, 3.5)) == (FREE, UNKNOWN)
+
+
+def test_a_borrowed_mask_blocks_water_but_never_opens_what_the_last_whole_one_blocked():
+    mapper, blocked = Mapper(SETTINGS), certain(water_until(4.1))
+    clear = certain(water_until(9))
+    missed, noticed = (replace(water, is_borrowed=True) for water in (clear, blocked))
+    masks = [blocked, *[missed] * 9, clear, missed, missed, noticed]
+    states = [cell(mapper.update(w, view_of(), n / 30), 5, 0) for n, w in enumerate(masks)]
+    assert [state == FREE for state in states] == [False] * 12 + [True, False]

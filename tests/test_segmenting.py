@@ -9,15 +9,20 @@ from PIL import Image
 
 from helpers import FISHEYE, refusal, thalweg, view_of
 from thalweg import shipped
-from thalweg.config import Config
+from thalweg.config import Config, PoseConfig
 from thalweg.errors import ThalwegError
 from thalweg.inference.blindness import why_blind
+from thalweg.inference.borrowing import Borrowing
+from thalweg.inference.cpu import CpuRuntime
+from thalweg.inference.freezing import FreezeWatch
 from thalweg.inference.model_file import ModelCard, ModelFile
-from thalweg.inference.segmenter import Decision
+from thalweg.inference.segmenter import Decision, Segmentation, Segmenter
+from thalweg.inference.self_check import check_frame
 from thalweg.pipeline.perception import Perception
+from thalweg.pipeline.video_writer import VideoWriter
 from thalweg.sim.render import render
 from thalweg.sim.voyage import DEMO_SCENE
-from thalweg.sources.video import VideoRecording
+from thalweg.sources.opening import open_recordings
 
 
 @pytest.fixture(scope="module")
@@ -126,7 +131,38 @@ def test_a_model_that_asks_for_the_horizon_gets_the_measured_one_in_a_replay(voy
     camera = {"horizontal_fov_deg": 90, "height_m": 0.5, "pitch_deg": 20}
     config = Config(camera=camera, models={"water": str(tmp_path / "horizon.onnx")})
     with closing(Perception(config)) as perception:
-        seen = next(perception.over(VideoRecording([voyage[1] / "camera.mp4"])))
+        seen = next(perception.over(open_recordings([voyage[1] / "camera.mp4"], PoseConfig())[0]))
     assert seen.water.classes[:, 64].argmax() == pytest.approx(
         48 - 64 * np.tan(np.radians(20)), abs=1
     )
+
+
+@pytest.mark.parametrize(
+    ("rate_hz", "pattern"), [(15, "WWWWWW"), (25, "WbWbWb"), (30, "WbbWbb"), (120, "WbbWbb")]
+)
+def test_the_whole_model_runs_at_least_ten_times_a_second(rate_hz, pattern):
+    borrowing = Borrowing()
+    found = "".join("Wb"[borrowing.is_allowed(n / rate_hz)] for n in range(6))
+    assert found == pattern and not borrowing.is_allowed(0)
+
+
+def test_fast_video_borrows_and_its_whole_frames_are_the_undivided_models(tmp_path):
+    with closing(VideoWriter(tmp_path / "a.mp4", (512, 384))) as video:
+        for n in range(4):
+            video.add(np.roll(check_frame(), 3 * n, axis=1), n / 30)
+    (recording,) = open_recordings([tmp_path / "a.mp4"], PoseConfig())
+    with closing(Perception(Config())) as perception:
+        frames = list(perception.over(recording))
+    assert [seen.water.is_borrowed for seen in frames] == [False, True, True, False]
+    model = ModelFile.open("water")
+    undivided = Segmenter(model, CpuRuntime(model))
+    for seen, least in zip(frames, (0.9999, 0.99, 0.99, 0.9999), strict=True):
+        expected = undivided.segment(seen.frame.picture(undivided.size))
+        assert (seen.water.classes == expected.classes).mean() > least
+
+
+def test_a_repeated_picture_counts_once_the_whole_model_has_seen_it():
+    watch, nothing = FreezeWatch(), np.zeros((4, 4), np.uint8)
+    masks = [Segmentation(nothing, nothing, glance=nothing, is_borrowed=b) for b in (1, 1, 0, 0)]
+    counted = [watch.judged(mask, n / 30) is not None for n, mask in enumerate(masks)]
+    assert counted == [True, False, True, False]

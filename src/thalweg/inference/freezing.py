@@ -18,6 +18,7 @@ _LEAST_CHANGED_SHARE = 0.004
 class FreezeWatch:
     def __init__(self) -> None:
         self._last: tuple[Mask, float] | None = None
+        self._was_borrowed = False
 
     def judged(self, found: Segmentation, time_s: float) -> Segmentation | None:
         """None for a brief repeat, which is neither new evidence nor yet a fault."""
@@ -27,8 +28,11 @@ class FreezeWatch:
         if self._last and time_s >= self._last[1]:
             changed = cv2.absdiff(found.glance, self._last[0]) > _NOISE_LEVELS
             if np.count_nonzero(changed) < _LEAST_CHANGED_SHARE * changed.size:
-                if time_s - self._last[1] <= _LONGEST_REPEAT_S:
-                    return None
-                return replace(found, blind="the image is frozen")
-        self._last = (found.glance, time_s)
+                if time_s - self._last[1] > _LONGEST_REPEAT_S:
+                    return replace(found, blind="the image is frozen")
+                # The whole model's first look at a picture is news, repeat or not.
+                is_news = self._was_borrowed and not found.is_borrowed
+                self._was_borrowed &= found.is_borrowed
+                return found if is_news else None
+        self._last, self._was_borrowed = (found.glance, time_s), found.is_borrowed
         return found

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 
 from thalweg.config import Config, ModelConfig
 from thalweg.errors import ThalwegError
-from thalweg.inference.cpu import CpuRuntime
+from thalweg.inference.cpu import CpuRuntime, HalvedCpuRuntime
 from thalweg.inference.gpu import builder, cuda
 from thalweg.inference.gpu.engines import CachedEngine
 from thalweg.inference.gpu.runtime import TensorRtRuntime, UnloadableEngineError
@@ -36,7 +36,7 @@ def open_segmenter(
         return Segmenter(model, open_tensorrt(model, precision_for(model, settings)))
     if settings.runtime == "tensorrt":
         raise ThalwegError(f"models.runtime is tensorrt, but {obstacle}")
-    runtime = CpuRuntime(model, threads)
+    runtime = (HalvedCpuRuntime if model.card.context else CpuRuntime)(model, threads)
     if has_gpu:
         runtime.caution = (
             f"this machine has a GPU, but {model.path.name} runs on the CPU: {obstacle}"

@@ -3,12 +3,12 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 import cv2
 import numpy as np
 
-from thalweg.arrays import Image, Mask
+from thalweg.arrays import Floats, Image, Mask
 from thalweg.errors import ThalwegError
 from thalweg.geometry.view import View
 from thalweg.inference.blindness import why_blind
@@ -20,6 +20,8 @@ SPILL_CLASSES = ("background", "emulsion", "oil", "oil-platform", "sheen", "ship
 OIL_NUMBERS = (1, 2, 4)
 _IS_OIL = np.isin(np.arange(256), OIL_NUMBERS).astype(np.uint8)
 
+Context = dict[str, Floats]
+
 
 class Runtime(Protocol):
     name: str
@@ -30,6 +32,15 @@ class Runtime(Protocol):
     def close(self) -> None: ...
 
 
+@runtime_checkable
+class Halved(Protocol):
+    """A runtime that can run a model's slow half apart from the rest."""
+
+    def context_of(self, image: Image) -> Context: ...
+
+    def finish(self, image: Image, context: Context) -> tuple[Mask, Mask]: ...
+
+
 @dataclass(frozen=True, eq=False)
 class Segmentation:
     classes: Mask  # water and flood: 1 for water, else 0; spill: LADOS's numbers
@@ -38,6 +49,8 @@ class Segmentation:
     glance: Mask | None = None  # a few of the image's pixels, to tell it from the next
     waste: Mask | None = None  # with a spill mask: the confidence in litter where there is any
     water: Mask | None = None  # with a spill mask: 1 where there is water under it
+    context: Context | None = None  # from the model's slow half
+    is_borrowed: bool = False  # made with an earlier image's context, so it may miss what is new
 
     @property
     def size(self) -> tuple[int, int]:
@@ -52,8 +65,12 @@ class Segmenter:
         self.model, self.runtime = model, runtime
         self.size = (model.card.width, model.card.height)
         self._decision = Decision(model.card)
+        self._halved = runtime if isinstance(runtime, Halved) else None
+        self.can_borrow = self._halved is not None
 
-    def segment(self, image: Image, view: View | None = None) -> Segmentation:
+    def segment(
+        self, image: Image, view: View | None = None, borrowed: Context | None = None
+    ) -> Segmentation:
         """The result has the model's size. `view`, of that size, places the horizon if needed."""
         image = scale_image(image, self.size)
         if blind := why_blind(image, may_be_plain=self.model.card.task != "water"):
@@ -64,7 +81,11 @@ class Segmenter:
             image = np.dstack([image, view.descent_of(view.lens.rays) > 0])
         elif self.model.card.horizon:
             image = with_level_horizon(image)
-        return replace(self._decision.apply(*self.runtime.run(image)), glance=glance)
+        if self._halved is None:
+            return replace(self._decision.apply(*self.runtime.run(image)), glance=glance)
+        context = borrowed or self._halved.context_of(image)
+        found = self._decision.apply(*self._halved.finish(image, context))
+        return replace(found, glance=glance, context=context, is_borrowed=bool(borrowed))
 
     def close(self) -> None:
         self.runtime.close()

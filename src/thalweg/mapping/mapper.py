@@ -19,8 +19,13 @@ _BOW_MEMORY_S = 60.0
 
 
 class Mapper:
-    def __init__(self, settings: GridConfig, survey: SurveyMap | None = None) -> None:
-        self._settings, self._survey = settings, survey
+    def __init__(
+        self, settings: GridConfig, survey: SurveyMap | None = None, stands_alone: bool = False
+    ) -> None:
+        """Frames stand alone if no others of the same water will follow, as photos do."""
+        if stands_alone:
+            settings = settings.model_copy(update={"sightings_to_free": 1, "beam_m": 0})
+        self._settings, self._survey, self._stands_alone = settings, survey, stands_alone
         self._continuity = Continuity()
         self.rolling = RollingGrid(settings)
         self.sighting: Sighting | None = None  # of the latest frame, if it showed anything
@@ -38,7 +43,7 @@ class Mapper:
             self.rolling.centre_on(view.east_m, view.north_m)
             if self.fault:
                 self.rolling.forget()
-            if self._settings.sightings_to_free == 1:
+            if self._stands_alone:
                 self.fault = None  # photos lie far apart, and often share a time
         if view is None or water.blind or self.fault:
             self.rolling.withdraw_free()
@@ -71,9 +76,4 @@ class Mapper:
 
 def single_frame_grid(water: Segmentation, view: View | None, settings: GridConfig) -> Grid:
     """For a boat with no pose, whose frames cannot be laid over one another."""
-    return Mapper(alone(settings)).update(water, view, 0.0)
-
-
-def alone(settings: GridConfig) -> GridConfig:
-    """The settings for frames that will not be followed by others of the same water."""
-    return settings.model_copy(update={"sightings_to_free": 1, "beam_m": 0})
+    return Mapper(settings, stands_alone=True).update(water, view, 0.0)

@@ -79,6 +79,8 @@ class RollingGrid:
         suspected_s[sighting.underfoot[seen] & (streak < 0)] = time_s
         streak[(free_until_s < time_s) | (streak < 0)] = 0
         streak[sighting.blocked[seen] | contact] = -1
+        if sighting.is_borrowed:
+            clear = clear & (streak > 0)
         streak += clear & (streak < settings.sightings_to_free)
         free_until_s[clear] = time_s + settings.free_for_s
 

@@ -33,6 +33,7 @@ class Sighting:
     contact: Mask  # where an obstacle meets the water
     hidden: Mask  # blocked, but with no reason to think that the obstacle is here
     underfoot: Mask  # blocked, and about to pass out of view under the bow
+    is_borrowed: bool  # as its mask is
 
 
 def reach_m(view: View, settings: GridConfig) -> float:
@@ -89,9 +90,8 @@ def sight(water: Segmentation, view: View, settings: GridConfig) -> Sighting:
         cell_range_m < 2 * cell_range_m.min(where=touching & whole, initial=np.inf) + _BODY_M
     )
     hidden = blocked & ~body & ~at_the_bow
-    return Sighting(
-        (int(rows[0]), int(columns[0])), clear, blocked, contact, hidden, blocked & at_the_bow
-    )
+    corner, underfoot = (int(rows[0]), int(columns[0])), blocked & at_the_bow
+    return Sighting(corner, clear, blocked, contact, hidden, underfoot, water.is_borrowed)
 
 
 def _margins(view: View, east_m: Floats, north_m: Floats, range_m: Floats) -> tuple[Floats, Floats]:

@@ -21,15 +21,15 @@ def split_cores(items: int | None = None) -> tuple[int, int]:
 
 
 def ordered_map(
-    work: Callable[[Item], Result], items: Iterable[Item], workers: int
+    work: Callable[[Item], Result], items: Iterable[Item], workers: int, ahead: int = 0
 ) -> Generator[Result, None, None]:
-    """The caller's thread draws the items, so decoding overlaps the work."""
+    """The caller's thread draws the items, so decoding overlaps the work. `ahead` of them wait."""
     pool = ThreadPoolExecutor(workers)
     pending: deque[Future[Result]] = deque()
     try:
         for item in items:
             pending.append(pool.submit(work, item))
-            if len(pending) > 3 * workers:
+            if len(pending) > (ahead or 3 * workers):
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()

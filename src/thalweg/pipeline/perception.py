@@ -1,19 +1,25 @@
 """Runs both models over a recording: water on every frame, spills at their own rate."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import chain
+from typing import NamedTuple
 
 from thalweg.config import Config
 from thalweg.errors import UnreadableImageError
 from thalweg.geometry.view import View
+from thalweg.inference.borrowing import Borrowing
 from thalweg.inference.freezing import FreezeWatch
 from thalweg.inference.runtimes import open_configured
-from thalweg.inference.segmenter import Segmentation, survey_of
+from thalweg.inference.segmenter import Context, Segmentation, survey_of
 from thalweg.pipeline.parallel import ordered_map, split_cores
 from thalweg.pipeline.rig import Rig
 from thalweg.sources.locator import attitude_at
 from thalweg.sources.recording import Frame, Recording
+
+_WAITING_PX = 40_000_000
 
 
 class Pace:
@@ -39,6 +45,13 @@ class Perceived:
     is_repeat: bool = False  # of the frame before, so it says nothing new
 
 
+class _Job(NamedTuple):
+    frame: Frame
+    share_done: float
+    spill_is_due: bool
+    view: View | None
+
+
 class Perception:
     def __init__(self, config: Config) -> None:
         self._rate_hz = config.spills.rate_hz
@@ -47,33 +60,14 @@ class Perception:
         self.segmenters = {task: open_configured(config, task, threads) for task in config.tasks}
 
     def over(self, recording: Recording) -> Iterator[Perceived]:
-        pace, freezing = Pace(self._rate_hz), {"water": FreezeWatch(), "spill": FreezeWatch()}
-
-        def perceive(
-            job: tuple[Frame, float, bool, View | None],
-        ) -> Perceived | UnreadableImageError:
-            frame, share_done, spill_is_due, view = job
-            picture = cache(frame.picture)
-            try:
-                found = {
-                    task: segmenter.segment(picture(segmenter.size), view)
-                    for task, segmenter in self.segmenters.items()
-                    if task == "water" or spill_is_due
-                }
-            except UnreadableImageError as error:
-                return error
-            return Perceived(frame, share_done, found.get("water"), survey_of(found))
-
-        jobs = (
-            (
-                frame,
-                share,
-                pace.is_due(frame.time_s) or not recording.is_continuous,
-                self._view(frame),
-            )
-            for frame, share in recording.frames()
-        )
-        for result in ordered_map(perceive, jobs, self._workers):
+        freezing = {"water": FreezeWatch(), "spill": FreezeWatch()}
+        batches = self._batches(recording)
+        first = next(batches, [])
+        # Decoded frames wait in memory, so fewer of them wait when they are large.
+        pixels = sum(math.prod(job.frame.size) for job in first) or 1
+        ahead = min(max(_WAITING_PX // pixels, self._workers), 3 * self._workers)
+        results = ordered_map(self._perceive, chain([first], batches), self._workers, ahead)
+        for result in chain.from_iterable(results):
             if not isinstance(result, Perceived):
                 recording.damage.append(str(result))
             elif recording.is_continuous:
@@ -85,6 +79,39 @@ class Perception:
                 )
             else:
                 yield result
+
+    def _batches(self, recording: Recording) -> Iterator[list[_Job]]:
+        """Each frame that gets the whole water model, with those that borrow its context."""
+        pace, borrowing, water = Pace(self._rate_hz), Borrowing(), self.segmenters.get("water")
+        can_borrow = recording.is_continuous and water and water.can_borrow
+        batch: list[_Job] = []
+        for frame, share in recording.frames():
+            if not (can_borrow and borrowing.is_allowed(frame.time_s)) and batch:
+                yield batch
+                batch = []
+            is_due = pace.is_due(frame.time_s) or not recording.is_continuous
+            batch.append(_Job(frame, share, is_due, self._view(frame)))
+        if batch:
+            yield batch
+
+    def _perceive(self, batch: list[_Job]) -> list[Perceived | UnreadableImageError]:
+        results: list[Perceived | UnreadableImageError] = []
+        contexts: dict[str, Context | None] = {}
+        for frame, share_done, spill_is_due, view in batch:
+            frame = replace(frame, picture=cache(frame.picture))
+            try:
+                found = {
+                    task: segmenter.segment(frame.picture(segmenter.size), view, contexts.get(task))
+                    for task, segmenter in self.segmenters.items()
+                    if task == "water" or spill_is_due
+                }
+            except UnreadableImageError as error:
+                results.append(error)
+                continue
+            water = found.get("water")
+            contexts["water"] = water and water.context
+            results.append(Perceived(frame, share_done, water, survey_of(found)))
+        return results
 
     def _view(self, frame: Frame) -> View | None:
         """For a water model that asks for the horizon."""

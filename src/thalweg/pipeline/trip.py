@@ -9,7 +9,7 @@ from thalweg.geometry.pose import Pose
 from thalweg.geometry.view import View
 from thalweg.inference.segmenter import Segmentation
 from thalweg.mapping.grid import Grid
-from thalweg.mapping.mapper import Mapper, alone, single_frame_grid
+from thalweg.mapping.mapper import Mapper, single_frame_grid
 from thalweg.mapping.survey import SurveyMap
 from thalweg.pipeline.camera_watch import CameraWatch
 from thalweg.pipeline.perception import Perceived
@@ -38,8 +38,7 @@ class Trip:
 
     def begin(self, recording: Recording) -> None:
         self._stands_alone = not recording.is_continuous
-        settings = alone(self._config.grid) if self._stands_alone else self._config.grid
-        self._mapper = Mapper(settings, self.survey)
+        self._mapper = Mapper(self._config.grid, self.survey, self._stands_alone)
         self.locator.course = CourseKeeper()
         self._recorder.break_sequence()
 
@@ -59,7 +58,8 @@ class Trip:
         first = water or spill
         view = self._rig.view(frame, pose, first.size, water) if first else None
         spills = []
-        if water is not None and not seen.is_repeat:
+        # With no pose, each grid is made of one mask, which has to be a whole one.
+        if water and not seen.is_repeat and (pose.is_placed or not water.is_borrowed):
             self.last_grid = self._grid(
                 water, view and self.watch.widened(view), pose, frame.time_s
             )

@@ -26,6 +26,7 @@ from thalweg_training.scoring.examiner import Examiner
 from thalweg_training.starting_point import RECIPE_KEY
 
 _CALIBRATION_FRAMES = 32
+_FIXED: dict[str, object] = {"fixed_precision": True, "scores": {}, "context": []}
 
 
 @dataclass
@@ -52,9 +53,7 @@ def export(run: Path, data: Path, out: Path, precisions: Sequence[Precision]) ->
         scores["cpu"] = metrics.overlap(examiner.pairs(held_out, card))
         peaks, highest = measure_activations(model, _real_frames(recipe, data, card))
         for precision in precisions:
-            fixed = card.model_copy(
-                update={"precisions": [precision], "fixed_precision": True, "scores": {}}
-            )
+            fixed = card.model_copy(update={"precisions": [precision], **_FIXED})
             candidate, path = partial.with_suffix(".try"), out.with_suffix(f".{precision}.onnx")
             save_with_card(derive(model.graph(), precision, peaks), fixed, candidate, recipe)
             if not (why := why_underivable(precision, candidate, peaks)):

@@ -47,6 +47,7 @@ def segmentation_fields(head: Fields, image_size: tuple[int, int], found: Segmen
         "classes": found.classes.ravel(),
         "confidence": found.confidence.ravel(),
         "blind": found.blind or "",
+        "is_borrowed": found.is_borrowed,
     } | {name: plane.ravel() for name in _PLANES[2:] if (plane := getattr(found, name)) is not None}
 
 
@@ -56,4 +57,4 @@ def segmentation_of(message: SegmentationMessage) -> Segmentation:
         for name in _PLANES
         if len(plane := getattr(message, name))
     }
-    return Segmentation(blind=message.blind or None, **planes)
+    return Segmentation(blind=message.blind or None, is_borrowed=message.is_borrowed, **planes)

@@ -10,9 +10,10 @@ from thalweg_msgs.msg import Segmentation as SegmentationMessage
 from thalweg.arrays import Image as Pixels
 from thalweg.errors import UnreadableImageError
 from thalweg.geometry.view import View
+from thalweg.inference.borrowing import Borrowing
 from thalweg.inference.freezing import FreezeWatch
 from thalweg.inference.runtimes import open_configured
-from thalweg.inference.segmenter import Segmentation, survey_of
+from thalweg.inference.segmenter import Context, Segmentation, survey_of
 from thalweg.pipeline import camera_watch, drawing, outgoing
 from thalweg.pipeline.perception import Pace
 from thalweg.scaling import fit_within, scale_image
@@ -41,6 +42,8 @@ class SegmenterNode(ThalwegNode):
         self._horizon = Horizon(self) if self._segmenter.model.card.horizon else None
         self._pace = Pace(self.config.spills.rate_hz) if task == "spill" else None
         self._freezing, self._glimpses = FreezeWatch(), Pace(camera_watch.RATE_HZ)
+        self._borrowing = Borrowing()
+        self._context: Context | None = None
         self._result = Outlet(self, SegmentationMessage, f"{task}/segmentation")
         self._mask = Outlet(self, Image, f"{task}/mask")
         draws = task == "water" or self.config.vehicle != "boat"
@@ -103,7 +106,9 @@ class SegmenterNode(ThalwegNode):
         except UnreadableImageError as error:
             self._fault = f"{self._topic}: {error}"
             return
-        found, size = self._segmenter.segment(pixels, view), (pixels.shape[1], pixels.shape[0])
+        may_borrow = self._task == "water" and self._borrowing.is_allowed(captured_s)
+        found = self._segmenter.segment(pixels, view, self._context if may_borrow else None)
+        self._context, size = found.context, (pixels.shape[1], pixels.shape[0])
         if (judged := self._freezing.judged(found, captured_s)) is None:
             return
         found = judged if self._task == "water" else self._with_others(judged, pixels)
