@@ -60,7 +60,7 @@
   </node>
 
   <!-- A pattern, because `none` is no topic. In one-minute files, as a power cut loses the last. -->
-  <let name="recorded" value="^($(var record_image)|$(var camera_info)|$(var fix)|$(var imu)|$(var odometry)|$(var gimbal)|$(var height)|/tf|/tf_static|/diagnostics|/thalweg/(grid|scan|spills|markers))\$"/>
+  <let name="recorded" value="^($(var record_image)|$(var camera_info)|$(var fix)|$(var imu)|$(var odometry)|$(var gimbal)|.*/gimbal_control/device/attitude_status|$(var height)|/tf|/tf_static|/diagnostics|/thalweg/(grid|scan|spills|markers))\$"/>
   <executable if="$(var record)" output="screen" respawn="true" respawn_delay="5"
     cmd="ros2 bag record --storage mcap --max-bag-duration 60 --regex $(var recorded)"/>
 </launch>

@@ -198,3 +198,13 @@ def test_a_silent_gimbal_is_not_replaced_by_the_configured_pitch():
     frame = Frame(9.0, (640, 480), None, "", feed.telemetry)
     poses = (Locator(config).pose_at(feed.telemetry, time_s) for time_s in (5.0, 9.0))
     assert [Rig(config).view(frame, pose, (64, 48)) is None for pose in poses] == [False, True]
+
+
+@pytest.mark.parametrize(("flags", "yaw_deg"), [(12, 10), (16 + 32, 10), (16, 60), (64, 60)])
+def test_a_gimbal_as_ardupilot_reports_it(flags, yaw_deg):
+    feed = PoseFeed(PoseConfig())
+    feed.add("imu", imu(0, 0, 40), 5.0)
+    feed.add("gimbal", SimpleNamespace(q=quaternion(0, -45, 30), flags=flags), 5.0)
+    pose = Locator(Config(vehicle="drone")).pose_at(feed.telemetry, 5.0)
+    angles = (pose.camera_tilt.pitch_rad, pose.heading.yaw_rad)
+    assert np.degrees(angles) == pytest.approx([45, yaw_deg])

@@ -1,6 +1,7 @@
 """One slick is one event, in the right place and of the right size."""
 
 import math
+from collections import Counter
 from contextlib import closing
 from dataclasses import replace
 
@@ -14,7 +15,12 @@ from thalweg.config import Config, load_config
 from thalweg.geometry.pose import Fix, Heading, Pose, Tilt
 from thalweg.pipeline.rig import Rig
 from thalweg.sources.locator import Locator
+from thalweg.spills.current import Current
+from thalweg.spills.event import Event
+from thalweg.spills.patches import Patch
 from thalweg.spills.reading import reading
+from thalweg.spills.records import Evidence
+from thalweg.spills.sighting import Sighting
 
 CURRENTS = [{"current_mps": 0.5}, {"current_mps": 0.5, "current_towards_deg": 90}]
 
@@ -187,3 +193,24 @@ def test_water_too_far_off_to_show_a_slick_does_not_count_as_checked(log):
     with reading(log) as reader:
         lon, lat = shapely.get_coordinates(reader.stretches()[0].water).T
     assert 40 < DATUM.to_metres(lat, lon)[0].max() < 80
+
+
+def seen_as(outline, time_s):
+    patch = Patch(None, None, Counter(sheen=100), 0.9, outline)
+    return Event.of(Sighting(patch, time_s, "", Evidence, outline=outline, error_m=3))
+
+
+def test_a_long_winding_slick_keeps_its_shape():
+    east = np.arange(0, 2000, 5.0)
+    line = np.column_stack([east, 20 * np.sin(east / 60)])
+    pieces = [shapely.LineString(line[n : n + 3]).buffer(1.5) for n in range(len(line) - 2)]
+    event, truth = seen_as(pieces[0], 0), shapely.union_all(pieces)
+    for time_s, piece in enumerate(pieces):
+        event.absorb(seen_as(piece, time_s), Current(0, 0j))
+    assert (event.outline & truth).area > 0.95 * (event.outline | truth).area
+
+
+def test_taking_in_an_older_event_does_not_move_the_oil_back_upstream():
+    event = seen_as(shapely.Point(100, 0).buffer(5), 200)
+    event.absorb(seen_as(shapely.Point(0, 0).buffer(5), 0), Current(0.5, 0.5 + 0j))
+    assert (round(event.outline.centroid.x), event.outline_s, event.first_s) == (100, 200, 0)

@@ -15,7 +15,10 @@ from browsing import browser_page
 from flooding import CRS, PLACE, SIDE, read_raster, spoiled, terrain, write_raster
 from helpers import certain, refusal, thalweg
 from thalweg.errors import ThalwegError
+from thalweg.flood.control_points import corrected
+from thalweg.flood.frame import RasterFrame
 from thalweg.flood.mosaic import Mosaic
+from thalweg.flood.terrain import ground_m
 from thalweg.flood.water import modelled_water
 from thalweg.inference.self_check import check_frame
 from thalweg.pipeline.flood_run import FloodInputs, map_flood
@@ -232,3 +235,22 @@ def test_a_dry_polder_does_not_lower_the_level_and_a_pond_is_not_passable(run, t
     summary = run(water, write_raster(tmp_path / "dem.tif", ground), roads=roads)
     assert summary.water_level_m == pytest.approx(12, abs=0.03)
     assert layer(tmp_path, "roads")["status"].tolist() == ["not seen", "passable"]
+
+
+@pytest.mark.parametrize("hole", ["alpha", 32767, -9999])
+def test_a_hole_in_the_dem_is_not_blended_into_its_heights(tmp_path, hole):
+    heights, has_ground = np.full((100, 100), 50, np.int16), np.ones((100, 100), bool)
+    has_ground[40:60, 40:60], heights[40:60, 40:60] = False, 0 if hole == "alpha" else hole
+    bands = np.uint16([heights, 65535 * has_ground]) if hole == "alpha" else heights
+    dem = write_raster(tmp_path / "dem.tif", bands, **{"alpha": "yes"} if hole == "alpha" else {})
+    found = ground_m(dem, RasterFrame.of(dem).resized((230, 230)))
+    assert np.isnan(found[115, 115]) and np.nanmax(np.abs(found - 50)) < 0.01
+
+
+def test_a_mosaic_in_the_wrong_crs_and_a_control_point_in_thousands_are_refused(tmp_path):
+    blank = np.zeros((2000, 2000), np.uint8)
+    with pytest.raises(ThalwegError, match="is its CRS right"):
+        RasterFrame.of(write_raster(tmp_path / "a.tif", blank, place=PLACE @ Affine.scale(1e-6)))
+    (points := tmp_path / "points.csv").write_text('column,row,lat,lon\n"1,500",20,60.17,24.96\n')
+    with pytest.raises(ThalwegError, match="could be thousands"):
+        corrected(RasterFrame.of(write_raster(tmp_path / "b.tif", blank)), points)

@@ -56,7 +56,7 @@ def is_intact(picture):
             [
                 "/gopro/camera/control/wired_usb?p=0",
                 "/gopro/webcam/stop",
-                "/gopro/webcam/start?res=7",
+                "/gopro/webcam/start?res=7&fov=0",
             ],
         ),
     ],

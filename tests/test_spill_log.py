@@ -38,7 +38,9 @@ def test_a_released_format_opens_whole_and_can_be_added_to(log, version):
     before = read_spills(log)
     assert [spill.attributes.placement for spill in before] == ["outline", "vehicle", "none"]
     assert centre_m(before[0]) == pytest.approx((6, -9), abs=0.1)
-    assert all(spill.photo.startswith(b"\xff\xd8") and spill.observations for spill in before)
+    assert all(
+        spill.evidence.jpeg.startswith(b"\xff\xd8") and spill.observations for spill in before
+    )
     assert before[0].verdict == (None, "confirmed")[version - 1]
     assert log.read_bytes() == stored
     with closing(Surveyor(log)) as surveyor:
@@ -59,7 +61,7 @@ def test_every_announced_event_outlives_a_kill(log):
             time.sleep(delay_s)
             writer.kill()
             announced.update(map(int, writer.stdout))
-        assert announced <= {spill.id for spill in read_spills(log) if spill.photo}
+        assert announced <= {spill.id for spill in read_spills(log) if spill.evidence.jpeg}
 
 
 def test_what_a_full_disk_refuses_is_written_once_there_is_room(log):
@@ -76,7 +78,7 @@ def test_what_a_full_disk_refuses_is_written_once_there_is_room(log):
             resource.setrlimit(resource.RLIMIT_FSIZE, limits)
         ((spill, replaces),) = surveyor.look(2, [], **ABOVE)
     assert (spill.id, replaces) == (1, [2])
-    assert [bool(spill.photo) for spill in read_spills(log)] == [True]
+    assert [bool(spill.evidence.jpeg) for spill in read_spills(log)] == [True]
 
 
 def test_a_rejection_does_not_hide_what_is_seen_there_later(log):

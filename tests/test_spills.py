@@ -32,7 +32,7 @@ def test_a_drone_measures_a_slick(look, log):
     assert spill.attributes.area_m2 == pytest.approx(math.pi * 64, rel=0.02)
     assert (spill.attributes.kind, spill.attributes.heading_source) == ("sheen", "imu")
     assert 3 <= spill.attributes.uncertainty_m < 4
-    assert cv2.imdecode(np.frombuffer(spill.photo, np.uint8), 1).shape == (768, 1024, 3)
+    assert cv2.imdecode(np.frombuffer(spill.evidence.jpeg, np.uint8), 1).shape == (768, 1024, 3)
 
 
 def test_a_boat_passing_a_slick_logs_it_once_as_it_happens(look, log):
@@ -112,5 +112,5 @@ def test_a_long_slick_with_no_heading_is_covered_by_points_along_it(look, log):
 def test_the_photo_of_an_unplaced_event_outlines_all_its_patches(look, log):
     look(0, [(0, -15, 8), (0, 15, 4)], fix=False, alone=True, **ABOVE)
     (spill,) = read_spills(log)
-    is_outline = cv2.imdecode(np.frombuffer(spill.photo, np.uint8), 1)[..., 2] > 150
+    is_outline = cv2.imdecode(np.frombuffer(spill.evidence.jpeg, np.uint8), 1)[..., 2] > 150
     assert is_outline[:, :512].any() and is_outline[:, 512:].any()

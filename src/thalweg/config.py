@@ -71,6 +71,14 @@ class PoseConfig(Settings):
     timing_error_s: float = Field(default=0.03, ge=0, le=0.15)
     drift_mps: float = Field(default=0.1, ge=0)
 
+    @field_validator("start_time")
+    @classmethod
+    def _believable(cls, moment: datetime | None) -> datetime | None:
+        # Bare digits, such as 20250601, have been read as Unix time.
+        if moment and not 1990 <= moment.year < 2100:
+            raise ValueError("write it as 2025-06-01T09:00:00Z")
+        return moment
+
     @model_validator(mode="after")
     def _whole_position(self) -> PoseConfig:
         if (self.fixed_lat is None) != (self.fixed_lon is None):
@@ -90,7 +98,7 @@ class LiveConfig(Settings):
 
 class GridConfig(Settings):
     cell_m: float = Field(default=0.2, ge=0.02, le=5)
-    size_m: float = Field(default=40, gt=0)
+    size_m: float = Field(default=40, gt=0, le=10_000)
     smallest_obstacle_m: float = Field(default=0.2, gt=0)
     beam_m: float = Field(default=0.8, ge=0, le=20)
     sightings_to_free: int = Field(default=3, ge=1, le=100)
@@ -164,8 +172,10 @@ class Config(Settings):
         return self.vehicle == "boat" if stated is None else stated
 
 
-def load_config(name: str | Path) -> Config:
-    """Takes a path, or the name of a preset."""
+def load_config(name: str | Path | None) -> Config:
+    """Takes a path, the name of a preset, or nothing for the defaults."""
+    if not name:
+        return Config()
     presets = {path.stem: path for path in shipped.PRESETS.glob("*.yaml")}
     path = Path(name) if Path(name).is_file() else presets.get(str(name))
     if path is None:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, TypeVar, get_args
 
 import yaml
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, field_validator
 
 from thalweg.errors import ThalwegError, require_file
 
@@ -15,6 +15,15 @@ Model = TypeVar("Model", bound=BaseModel)
 
 class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _as_typed(cls, value: Any, info: ValidationInfo) -> Any:
+        field = cls.model_fields[info.field_name or ""]
+        if isinstance(value, bool) and bool not in (field.annotation, *get_args(field.annotation)):
+            raise ValueError("it is not a yes or a no")
+        # A section whose every line is commented out.
+        return {} if value is None and isinstance(field.default, Settings) else value
 
 
 class _Loader(yaml.SafeLoader):
@@ -27,6 +36,14 @@ class _Loader(yaml.SafeLoader):
                 raise yaml.MarkedYAMLError(None, None, f"{key.value} is set twice", key.start_mark)
             seen.add(str(key.value))
         return super().construct_mapping(node, deep)
+
+
+def _whole_number(_: _Loader, node: yaml.ScalarNode) -> int | str:
+    """YAML would read a bearing of 045 as octal, and 2:00 as 120."""
+    return int(node.value) if node.value.lstrip("+-").replace("_", "").isdigit() else node.value
+
+
+_Loader.add_constructor("tag:yaml.org,2002:int", _whole_number)
 
 
 def read_yaml(path: Path) -> Any:

@@ -15,11 +15,11 @@ def bench(
     """Time each stage on this machine."""
     import numpy as np
 
-    from thalweg.config import Config, load_config
+    from thalweg.config import load_config
     from thalweg.pipeline.stage_timing import CLIP_SIZE, time_stages
 
     with progress_bar("Timing") as progress:
-        times = time_stages(load_config(config) if config else Config(), frames, progress)
+        times = time_stages(load_config(config), frames, progress)
     print(f"{times.runtime}; {frames} rendered frames of {CLIP_SIZE[0]}x{CLIP_SIZE[1]} H.264")
     print(f"{'stage':14} {'median':>10} {'95%':>10}")
     for stage, milliseconds in times.milliseconds.items():

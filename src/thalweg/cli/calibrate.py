@@ -17,10 +17,10 @@ def calibrate(
     topic: Topics = None,
 ) -> None:
     """Propose the camera's pitch, roll, latency and hull outline, as YAML."""
-    from thalweg.config import Config, load_config
+    from thalweg.config import load_config
     from thalweg.pipeline.self_calibration import propose
 
-    settings = load_config(config) if config else Config()
+    settings = load_config(config)
     with progress_bar("Calibrating") as progress:
         proposal = propose(inputs, settings, topic or (), progress)
     print(proposal.as_yaml())

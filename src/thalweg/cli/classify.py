@@ -18,11 +18,11 @@ def classify(
     config: VehicleFile = None,
 ) -> None:
     """Label each frame clean, spill or waste, as CSV."""
-    from thalweg.config import Config, load_config
+    from thalweg.config import load_config
     from thalweg.pipeline import frame_labels
     from thalweg.tables import Table
 
-    labels = frame_labels.classify(source, load_config(config) if config else Config(), model)
+    labels = frame_labels.classify(source, load_config(config), model)
     with progress_bar("Classifying") as progress:
         for index, each in enumerate(labels):
             if index == 0:

@@ -35,10 +35,10 @@ def replay(
     topic: Topics = None,
 ) -> None:
     """Turn a recording into a map, a spill log and a report."""
-    from thalweg.config import Config, load_config
+    from thalweg.config import load_config
     from thalweg.pipeline import replay as pipeline
 
-    settings = load_config(config) if config else Config()
+    settings = load_config(config)
     settings = settings.with_pose(clock_offset_s=clock_offset, start_time=start_time)
     with progress_bar("Replaying") as progress:
         summary = pipeline.replay(

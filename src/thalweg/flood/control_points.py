@@ -1,5 +1,6 @@
 """Corrects a mosaic's position from landmarks whose true places are known."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,6 +19,7 @@ _COLUMNS = {
 }
 # Points nearer a line than this share of the mosaic cannot tell a stretch from their own errors.
 _LEAST_SPREAD = 0.05
+_GROUPED = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 
 
 def corrected(frame: RasterFrame, path: Path) -> tuple[RasterFrame, float]:
@@ -25,6 +27,13 @@ def corrected(frame: RasterFrame, path: Path) -> tuple[RasterFrame, float]:
     rows = read_table(path, _COLUMNS, needed=[set(_COLUMNS)])
     if not rows:
         raise ThalwegError(f"{path}: holds no control point")
+    for line, row in rows.items():
+        for name, side in zip(("row", "column"), frame.shape, strict=True):
+            if _GROUPED.fullmatch(text := row[name]) and int(text[:-4] + text[-3:]) <= side:
+                raise ThalwegError(
+                    f"{path}: line {line}: {name} {text} could be thousands or a fraction; "
+                    "write it with no separator"
+                )
     points = np.array(
         [[number_in(row, name, n, path) for name in _COLUMNS] for n, row in rows.items()]
     )

@@ -15,8 +15,6 @@ from thalweg.flood.level import Surface
 from thalweg.flood.rasters import UNSEEN
 
 _SPECK_CELLS = 16
-# Below this the surface explains too little of the mask to overrule any of it.
-_TRUSTED_AGREEMENT = 0.6
 _DEM_ERROR_M = 0.05
 
 
@@ -42,7 +40,7 @@ def extent_of(
         return Extent(frame, seen, shown, shown, np.where(seen & ~shown, 0, np.float32(np.nan)))
     rows, columns = np.ogrid[: water.shape[0], : water.shape[1]]
     depth_m, flooded = surface.at(columns, rows) - ground_m, shown
-    if surface.agreement >= _TRUSTED_AGREEMENT:
+    if surface.is_trusted:
         # A basin that is mostly water is flooded under its trees too. One behind a dike is not.
         count, basins = cv2.connectedComponents(
             ((depth_m > 0) & seen).view(np.uint8), connectivity=4

@@ -16,6 +16,8 @@ from thalweg.errors import ThalwegError
 from thalweg.flood.rasters import open_raster
 from thalweg.geometry.geodesy import LocalFrame
 
+_FINEST_M, _COARSEST_M = 0.001, 2000
+
 
 @dataclass(frozen=True)
 class RasterFrame:
@@ -43,6 +45,8 @@ class RasterFrame:
             raise ThalwegError(
                 f"{path}: its coordinates are impossible in its CRS, {crs.to_string()[:40]}"
             )
+        if not _FINEST_M <= (pixel_m := frame.pixel_m2**0.5) <= _COARSEST_M:
+            raise ThalwegError(f"{path}: has pixels of {pixel_m:.2g} m; is its CRS right?")
         return frame
 
     def resized(self, shape: tuple[int, int]) -> "RasterFrame":

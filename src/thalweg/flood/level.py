@@ -28,6 +28,11 @@ class Surface:
     uncertainty_m: float = 0.0
     agreement: float = 0.0  # the IoU of its flood with the mask, in and beside the water
 
+    @property
+    def is_trusted(self) -> bool:
+        """Whether it explains enough of the mask to overrule the rest."""
+        return self.agreement >= 0.6
+
     def at(self, columns: Floats, rows: Floats) -> Floats:
         across, down = self.slope
         rise_m = across * (columns - self.centre[0]) + self.level_m

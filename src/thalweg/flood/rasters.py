@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import rasterio
-from rasterio.errors import NotGeoreferencedWarning, RasterioIOError
+from rasterio.errors import NotGeoreferencedWarning, RasterioIOError, WarpOperationError
 from rasterio.windows import Window
 
 from thalweg.arrays import Floats, Mask
@@ -28,7 +28,7 @@ def open_raster(path: Path, **options: str) -> Iterator[rasterio.DatasetReader]:
             raster = rasterio.open(path, driver="GTiff", **options)
         with raster:
             yield raster
-    except RasterioIOError:
+    except (RasterioIOError, WarpOperationError):
         raise ThalwegError(f"{path}: not a GeoTIFF, or a damaged one") from None
 
 
@@ -44,12 +44,13 @@ def window_of(tile: Tile) -> Window:
     return Window.from_slices(*tile)
 
 
-def water_codes(values: Floats, nodata: float | None, path: Path) -> Mask:
-    """From a mask of 0 for dry and 1 or 255 for water."""
+def water_codes(values: Floats, nodata: float | None, path: Path, used: set[int]) -> Mask:
+    """From part of a mask of 0 for dry and 1 or 255 for water. `used` gathers which of those."""
     # Tools often declare 0 as nodata so that dry land draws as clear.
     is_known = np.isfinite(values) & ((values != nodata) | (values == 0))
     if (strange := is_known & (values != 0) & (values != 1) & (values != 255)).any():
         raise ThalwegError(f"{path}: holds {values[strange][0]:g}; expected 0 for dry, 1 for water")
-    if (is_known & (values == 255)).any() and (values == 1).any():
+    used.update(value for value in (1, 255) if (is_known & (values == value)).any())
+    if len(used) > 1:
         raise ThalwegError(f"{path}: holds both 1 and 255; if 255 is nodata, declare it so")
     return np.where(is_known, values != 0, np.uint8(UNSEEN))

@@ -5,8 +5,9 @@ from typing import Literal
 
 import numpy as np
 import shapely
+from shapely.geometry.base import BaseGeometry
 
-from thalweg.arrays import Mask
+from thalweg.arrays import Floats, Mask
 from thalweg.flood.extent import Extent
 from thalweg.flood.road_file import Road
 
@@ -30,17 +31,12 @@ class Verdict:
 
 def judge(road: Road, extent: Extent) -> Verdict:
     datum = extent.frame.datum
-    line = shapely.transform(
-        road.line, lambda at: np.column_stack(datum.to_metres(at[:, 1], at[:, 0]))
-    )
+    line = datum.on_map(road.line)
     length_m = float(line.length)
     if road.structure:
         return Verdict(road, "not seen", length_m, unseen_m=length_m)
     count = int(min(np.ceil(length_m / _STEP_M), _MOST_STEPS))
-    along = (np.arange(count) + 0.5) / count
-    east, north = shapely.get_coordinates(
-        shapely.line_interpolate_point(line, along, normalized=True)
-    ).T
+    east, north = _evenly_along(line, count)
     columns, rows = np.floor(
         extent.frame.pixels(np.column_stack(datum.to_degrees(east, north)[::-1]))
     ).T
@@ -72,3 +68,13 @@ def judge(road: Road, extent: Extent) -> Verdict:
     )
     is_seen = unseen_m <= _MOST_UNSEEN_SHARE * length_m and not is_doubted
     return Verdict(road, "passable" if is_seen else "not seen", length_m, flooded_m, unseen_m)
+
+
+def _evenly_along(line: BaseGeometry, count: int) -> tuple[Floats, Floats]:
+    """Shapely would walk from the line's start for each point."""
+    corners, parts = shapely.get_coordinates(shapely.get_parts(line), return_index=True)
+    steps_m = np.hypot(*np.diff(corners, axis=0).T) * (np.diff(parts) == 0)
+    reached_m = np.concatenate([[0], steps_m.cumsum()])
+    wanted_m = (np.arange(count) + 0.5) * reached_m[-1] / count
+    east, north = (np.interp(wanted_m, reached_m, axis) for axis in corners.T)
+    return east, north

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pyproj
 import rasterio
-from rasterio.enums import Resampling
+from rasterio.enums import ColorInterp, Resampling
 from rasterio.warp import reproject
 
 from thalweg.arrays import Floats
@@ -32,13 +32,15 @@ def ground_m(path: Path, frame: RasterFrame, unit: str | None = None) -> Floats:
             raise ThalwegError(f"{path}: has {raster.count} bands; a DEM has one, of heights")
         unit_m = _unit_m(unit or raster.units[0], pyproj.CRS(own.crs.to_wkt()), path)
         # Undeclared, such a value would be blended with its neighbours into believable heights.
-        lowest = raster.read(1, out_shape=tuple(min(side, 1024) for side in raster.shape)).min()
-        is_marker = lowest * raster.scales[0] * unit_m + raster.offsets[0] < _LOWEST_M
+        sample = raster.read(1, out_shape=tuple(min(side, 1024) for side in raster.shape))
+        sample_m = (sample * raster.scales[0] + raster.offsets[0]) * unit_m
+        markers = sample[(sample_m < _LOWEST_M) | (sample_m > _HIGHEST_M)].tolist()
         reproject(
             rasterio.band(raster, 1),
             heights,
             src_crs=_horizontal(own),
-            src_nodata=float(lowest) if raster.nodata is None and is_marker else raster.nodata,
+            src_nodata=markers[0] if raster.nodata is None and markers else raster.nodata,
+            src_alpha=2 * (raster.colorinterp[-1] == ColorInterp.alpha),
             dst_transform=frame.transform,
             dst_crs=_horizontal(frame),
             dst_nodata=np.nan,

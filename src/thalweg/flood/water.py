@@ -61,7 +61,7 @@ def ready_water(path: Path, mosaic: Mosaic, frame: RasterFrame) -> Strips:
         )
         if not is_aligned:
             RasterFrame.of(path)
-        overlaps = False
+        overlaps, used = False, set[int]()
         for tile in tiles(frame.shape, (max(_STRIP_PIXELS // frame.shape[1], 1), frame.shape[1])):
             if is_aligned:
                 values = raster.read(1, window=window_of(tile))
@@ -76,7 +76,7 @@ def ready_water(path: Path, mosaic: Mosaic, frame: RasterFrame) -> Strips:
                     dst_crs=frame.crs,
                     dst_nodata=np.nan,
                 )
-            codes = water_codes(values, raster.nodata, path)
+            codes = water_codes(values, raster.nodata, path, used)
             codes[~mosaic.seen(tile)] = UNSEEN
             overlaps |= bool((codes != UNSEEN).any())
             yield tile[0], codes

@@ -20,6 +20,8 @@ def load_lens(path: Path) -> Lens:
     try:
         if path.suffix.lower() == ".json":
             return _from_gyroflow(json.loads(path.read_bytes()))
+        if path.read_bytes().startswith(b"%YAML:"):
+            raise ValueError("is OpenCV's own format; give a ROS camera_info or Gyroflow file")
         return _from_camera_info(read_yaml(path))
     except KeyError as error:
         raise ThalwegError(f"{path}: not a calibration: it has no {error.args[0]}") from None
@@ -50,6 +52,10 @@ def lens_from_intrinsics(
 
 
 def _from_camera_info(info: Any) -> Lens:
+    for name in ("camera_matrix", "distortion_coefficients"):
+        count, table = len(info[name]["data"]), info[name]
+        if "cols" in table and count != (stated := table.get("rows", 1) * table["cols"]):
+            raise ValueError(f"{name} has {count} numbers, not {stated}; are there decimal commas?")
     return lens_from_intrinsics(
         info["image_width"],
         info["image_height"],

@@ -2,12 +2,16 @@
 
 from typing import TypeVar
 
+import numpy as np
+import shapely
 from pyproj import Geod, Proj
+from shapely.geometry.base import BaseGeometry
 
 from thalweg.arrays import Floats
 
 Coordinate = TypeVar("Coordinate", float, Floats)
 
+M_PER_DEG = 111_320.0  # of latitude, near enough for a margin
 _WGS84 = Geod(ellps="WGS84")
 
 
@@ -31,3 +35,7 @@ class LocalFrame:
         """Latitude, then longitude."""
         lon, lat = self._projection(east, north, inverse=True)
         return lat, lon
+
+    def on_map(self, shape: BaseGeometry | None) -> BaseGeometry:
+        """From longitude and latitude. None stays None."""
+        return shapely.transform(shape, lambda at: np.column_stack(self.to_metres(*at.T[::-1])))

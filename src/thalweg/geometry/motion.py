@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from thalweg.arrays import Floats
+from thalweg.geometry.rotations import cross_matrix
 
 _FEWEST_POINTS = 20
 _BEARINGS_RAD = np.linspace(0, np.pi, 12, endpoint=False)
@@ -76,11 +77,6 @@ def _refined(
             travel = travel + step[3:] @ sideways
             travel /= np.linalg.norm(travel)
     return turn, travel, misses, 0.5 * pixel_rad * float(np.sqrt(np.trace(inverse[3:, 3:])))
-
-
-def cross_matrix(vector: Floats) -> Floats:
-    x, y, z = vector
-    return np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
 
 
 def _crossed(first: Floats, second: Floats) -> Floats:

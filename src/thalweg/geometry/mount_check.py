@@ -10,7 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from thalweg.arrays import Floats
-from thalweg.geometry.motion import Motion, cross_matrix
+from thalweg.geometry.motion import Motion
+from thalweg.geometry.rotations import cross_matrix
 
 LAGS_S = np.arange(-0.12, 0.61, 0.03)
 

@@ -1,6 +1,7 @@
 """Rotations in ROS's conventions (REP 103): world east-north-up, body forward-left-up."""
 
 import math
+from collections.abc import Iterable
 
 import cv2
 import numpy as np
@@ -40,10 +41,15 @@ def to_euler(rotation: Floats) -> tuple[float, float, float]:
     return roll_rad, pitch_rad, math.atan2(side * rotation[1, 0], side * rotation[0, 0])
 
 
+def cross_matrix(vector: Iterable[float]) -> Floats:
+    x, y, z = vector
+    return np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
+
+
 def from_quaternion(x: float, y: float, z: float, w: float) -> Floats:
     """NaN unless it is a unit quaternion: drivers send zeros for "not known"."""
     size = x * x + y * y + z * z + w * w
-    cross = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
+    cross = cross_matrix((x, y, z))
     return np.eye(3) + (w * cross + cross @ cross) * (2 / size if abs(size - 1) < 0.1 else np.nan)
 
 

@@ -7,13 +7,13 @@ from thalweg.geometry.rotations import from_euler
 from thalweg.inference.segmenter import Segmentation
 from thalweg.mapping.scan import free_ranges_m
 from thalweg.pipeline import drawing, outgoing
+from thalweg.pipeline.markers import Marked, markers
 from thalweg.pipeline.mcap import Mcap
 from thalweg.pipeline.outgoing import Fields, Frames
 from thalweg.pipeline.perception import Pace
 from thalweg.pipeline.step import Step
 from thalweg.scaling import fit_within
 from thalweg.sources.messages import FLU_FROM_FRD, POSE_INPUTS
-from thalweg.spills.records import Spill
 
 # RViz shows raw images everywhere and compressed ones only with a plug-in, but raw ones are large.
 _OVERLAY_HZ, _OVERLAY_PX = 5, 480
@@ -26,7 +26,7 @@ class BagWriter:
         self._bag, self._time_s = Mcap(path), 0.0
         self._overlay_pace = Pace(_OVERLAY_HZ)
         self._spill_mask: Segmentation | None = None
-        self._spills: dict[int, Spill] = {}
+        self._marked = Marked()
 
     def add(self, step: Step) -> None:
         self._time_s = step.seen.frame.time_s
@@ -38,13 +38,13 @@ class BagWriter:
         self._bag.close()
 
     def _add_pose(self, step: Step) -> None:
-        """Only what was measured: a heading taken from the course is not passed off as an IMU's."""
+        """Only what was measured: a course or a stated heading is not passed off as an IMU's."""
         pose, time_s = step.on_earth, step.seen.frame.time_s
         head = outgoing.header(time_s, _FRAMES.base)
         inputs: dict[str, Fields] = {}
         if pose.fix:
             inputs["fix"] = outgoing.fix(head, pose.fix)
-        if pose.heading and pose.heading.source != "course":
+        if pose.heading and pose.heading.source not in ("course", "fixed"):
             inputs["imu"] = {
                 "header": head,
                 "orientation": outgoing.quaternion(pose.world_from_body),
@@ -103,14 +103,12 @@ class BagWriter:
             scan = outgoing.laser_scan(on_boat, ranges_m, self._config.grid.size_m / 2)
             self._write("/thalweg/scan", "sensor_msgs/msg/LaserScan", scan)
         for spill, replaces in step.spills:
-            self._spills = {n: s for n, s in self._spills.items() if n not in replaces} | {
-                spill.id: spill
-            }
+            self._marked.add(spill, replaces)
             event = outgoing.spill_event(_FRAMES, spill, replaces)
             self._write("/thalweg/spills", "thalweg_msgs/msg/Spill", event)
         if step.spills:
-            markers = outgoing.markers(on_map, self._spills.values(), step.on_earth, step.on_map)
-            self._write("/thalweg/markers", "visualization_msgs/msg/MarkerArray", markers)
+            drawn = markers(on_map, self._marked.spills, step.on_earth, step.on_map)
+            self._write("/thalweg/markers", "visualization_msgs/msg/MarkerArray", drawn)
 
     def _write(self, topic: str, kind: str, fields: Fields) -> None:
         self._bag.write(topic, kind, fields, self._time_s)

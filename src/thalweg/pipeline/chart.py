@@ -13,7 +13,6 @@ from thalweg.geometry.geodesy import LocalFrame
 from thalweg.mapping.grid import Grid
 from thalweg.pipeline.drawing import paint_cells
 from thalweg.sources.series import Series
-from thalweg.spills.georeferencing import on_map
 from thalweg.spills.records import WASTE, Spill, Stretch
 
 _LEAST_SPAN_M = 12.0
@@ -103,7 +102,7 @@ class Chart:
 
     def _placed(self, shape: BaseGeometry) -> BaseGeometry:
         assert self.datum is not None
-        placed = shapely.transform(on_map(shape, self.datum), lambda points: points * (1, -1))
+        placed = shapely.transform(self.datum.on_map(shape), lambda points: points * (1, -1))
         self._corners.append(np.reshape(placed.bounds, (2, 2)))
         return placed
 

@@ -27,7 +27,8 @@ from thalweg.inference.model_file import ModelFile
 from thalweg.inference.runtimes import open_segmenter
 from thalweg.inference.segmenter import require_task
 from thalweg.pipeline import results_folder
-from thalweg.pipeline.flood_report import FloodSummary, describe_surface, write_flood_report
+from thalweg.pipeline.flood_report import write_flood_report
+from thalweg.pipeline.flood_summary import FloodSummary, describe_surface
 
 _RESULTS = ("water.tif", "depth.tif", "flood.gpkg", "summary.json", "report.html")
 _LONGEST_SIDE_PX = 100_000
@@ -64,8 +65,10 @@ def map_flood(
         summary = FloodSummary(inputs=[str(path) for path in paths])
         if given.control_points:
             frame, miss_m = control_points.corrected(stated, given.control_points)
+            moved_m = math.hypot(*stated.datum.to_metres(frame.datum.lat, frame.datum.lon))
             summary.notes.append(
-                f"Moved to fit the control points, which it misses by up to {miss_m:.1f} m."
+                f"Moved {moved_m:.1f} m to fit the control points, which it misses by up to "
+                f"{miss_m:.1f} m."
             )
         shrink = math.ceil(math.sqrt(math.prod(frame.shape) / _MOST_CELLS))
         grid = frame.resized((-(-frame.shape[0] // shrink), -(-frame.shape[1] // shrink)))

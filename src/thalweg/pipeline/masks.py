@@ -13,6 +13,7 @@ from thalweg.sources import images
 from thalweg.sources.photos import PhotoRecording
 from thalweg.sources.recording import Frame, Recording
 from thalweg.sources.video import VideoRecording
+from thalweg.sources.video_file import VideoFile
 
 
 def write_masks(
@@ -52,7 +53,7 @@ def write_masks(
 def open_pictures(source: Path) -> tuple[Recording, list[Path]]:
     """A photo, a folder of them or a video; and the photos, if it is not a video."""
     if not source.is_dir() and source.suffix.lower() not in images.SUFFIXES:
-        return VideoRecording([source]), []
+        return VideoRecording([VideoFile(source)]), []
     photos = images.list_images(source) if source.is_dir() else [source]
     return PhotoRecording(str(source), photos), photos
 

@@ -5,25 +5,21 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-import cv2
 import numpy as np
 import shapely
 
 from thalweg.arrays import Floats, Image
-from thalweg.geometry.geodesy import LocalFrame
 from thalweg.geometry.lens import Lens
 from thalweg.geometry.pose import Fix, Pose
 from thalweg.geometry.rotations import to_quaternion
 from thalweg.geometry.view import View
 from thalweg.mapping.grid import Grid
 from thalweg.mapping.scan import BEAMS, BEARINGS_RAD
+from thalweg.sources.images import jpeg
 from thalweg.sources.messages import SIGMAS_FOR_95_PERCENT
-from thalweg.spills.evidence import OIL_RGB
 from thalweg.spills.records import Spill
 
 Fields = dict[str, Any]
-
-_LINE_STRIP, _TEXT, _DELETE_ALL = 4, 9, 3
 
 
 @dataclass(frozen=True)
@@ -48,11 +44,6 @@ def image(head: Fields, pixels: Image) -> Fields:
     encoding, step = "rgb8" if pixels.ndim == 3 else "mono8", pixels[0].size
     size = {"height": height, "width": width, "step": step}
     return {"header": head, "encoding": encoding, "data": pixels.ravel(), **size}
-
-
-def jpeg(pixels: Image) -> Floats:
-    bgr = cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR)
-    return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, 90])[1].ravel()
 
 
 def compressed_image(head: Fields, pixels: Image) -> Fields:
@@ -160,39 +151,3 @@ def spill_event(frames: Frames, spill: Spill, replaces: list[int]) -> Fields:
         "heading_source": row.heading_source or "",
         "geometry_wkt": shapely.to_wkt(spill.geometry, 8) or "",
     } | {name: math.nan if value is None else float(value) for name, value in numbers.items()}
-
-
-def markers(head: Fields, spills: Iterable[Spill], on_earth: Pose, on_map: Pose) -> Fields:
-    """The two poses are of one instant, and tie the map's frame to the Earth."""
-    drawn: list[Fields] = [{"header": head, "action": _DELETE_ALL}]
-    if on_earth.fix is None or on_map.position_m is None:
-        return {"markers": drawn}
-    around, origin = LocalFrame(on_earth.fix.lat, on_earth.fix.lon), complex(*on_map.position_m)
-    turn = np.exp(1j * (on_map.body_yaw_rad - on_earth.body_yaw_rad)) if on_earth.heading else 1
-    colour = dict(zip("rgba", [*np.divide(OIL_RGB, 255).tolist(), 1.0], strict=True))
-
-    def points(shape: shapely.Geometry, up_m: float) -> list[Fields]:
-        lon, lat = shapely.get_coordinates(shape).T
-        east, north = around.to_metres(lat, lon)
-        return [point(at.real, at.imag, up_m) for at in origin + turn * (east + 1j * north)]
-
-    def draw(name: str, kind: int, place: Fields, **more: object) -> None:
-        pose = {"position": place, "orientation": {"w": 1.0}}
-        common = {"header": head, "ns": name, "id": len(drawn), "color": colour}
-        drawn.append(common | {"type": kind, "pose": pose} | more)
-
-    for spill in spills:
-        if spill.geometry is not None:
-            for ring in shapely.get_rings(shapely.get_parts(spill.geometry)):
-                draw(
-                    "outlines",
-                    _LINE_STRIP,
-                    point(0, 0, 0),
-                    points=points(ring, 0.05),
-                    scale={"x": 0.12},
-                )
-            label = f"{spill.attributes.kind}-{spill.id}"
-            draw(
-                "labels", _TEXT, points(spill.geometry.centroid, 1)[0], text=label, scale={"z": 0.7}
-            )
-    return {"markers": drawn}

@@ -8,7 +8,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from thalweg.config import Config
-from thalweg.errors import UnreadableImageError
+from thalweg.errors import ThalwegError, UnreadableImageError
 from thalweg.geometry.view import View
 from thalweg.inference.borrowing import Borrowing
 from thalweg.inference.freezing import FreezeWatch
@@ -85,7 +85,7 @@ class Perception:
         pace, borrowing, water = Pace(self._rate_hz), Borrowing(), self.segmenters.get("water")
         can_borrow = recording.is_continuous and water and water.can_borrow
         batch: list[_Job] = []
-        for frame, share in recording.frames():
+        for frame, share in self._fitting(recording):
             if not (can_borrow and borrowing.is_allowed(frame.time_s)) and batch:
                 yield batch
                 batch = []
@@ -93,6 +93,19 @@ class Perception:
             batch.append(_Job(frame, share, is_due, self._view(frame)))
         if batch:
             yield batch
+
+    def _fitting(self, recording: Recording) -> Iterator[tuple[Frame, float]]:
+        """Frames of another shape than the calibration's are left out, as damage."""
+        misfits = set()
+        for frame, share in recording.frames():
+            try:
+                self._rig.known_lens(frame)
+            except ThalwegError as error:
+                if frame.size not in misfits or not recording.is_continuous:
+                    recording.damage.append(str(error))
+                misfits.add(frame.size)
+            else:
+                yield frame, share
 
     def _perceive(self, batch: list[_Job]) -> list[Perceived | UnreadableImageError]:
         results: list[Perceived | UnreadableImageError] = []
@@ -109,7 +122,7 @@ class Perception:
                 results.append(error)
                 continue
             water = found.get("water")
-            contexts["water"] = water and water.context
+            contexts["water"] = water.context if water else None
             results.append(Perceived(frame, share_done, water, survey_of(found)))
         return results
 

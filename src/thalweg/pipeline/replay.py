@@ -16,7 +16,8 @@ from thalweg.pipeline.rig import Rig
 from thalweg.pipeline.step import StepWriter
 from thalweg.pipeline.summary import Summary
 from thalweg.pipeline.trip import Trip
-from thalweg.sources.opening import open_recordings, read_telemetry, require_overlap
+from thalweg.sources.opening import is_bag, open_recordings, read_telemetry, require_overlap
+from thalweg.sources.series import Series
 from thalweg.spills.reading import LOG_NAME
 
 
@@ -38,11 +39,15 @@ def replay(
     results_folder.check_folder(out, [*inputs, *([track] if track else [])])
     # Subtitles are timed from their video's start, whatever either clock says.
     subtitles, track = (track, None) if track and track.suffix.lower() == ".srt" else (None, track)
+    # Only a bag has topics, and a track can be one too.
+    for_track = track is not None and not any(map(is_bag, inputs))
     recordings = open_recordings(inputs, config.pose, topics, subtitles)
     if "vehicle" not in config.model_fields_set and all(r.is_aerial for r in recordings):
         config = config.model_copy(update={"vehicle": "drone"})
-    fixes = read_telemetry(track) if track else None
+    fixes = read_telemetry(track, topics if for_track else ()) if track else None
     for recording in recordings:
+        if config.vehicle != "drone":  # an autopilot's height above home means nothing afloat
+            recording.telemetry.height = Series(0)
         if len(recording.telemetry.odometry) and len(recordings) > 1:
             raise ThalwegError(
                 f"{recording.name}: its odometry has an origin of its own, so replay it alone"
@@ -60,7 +65,6 @@ def replay(
         first = next(stream, None)
         if first is None:
             raise ThalwegError(recordings[0].damage[0])
-        rig.known_lens(first[1].frame)
         results_folder.clear_folder(out)
         trip = stack.enter_context(closing(Trip(config, rig, out / LOG_NAME, fixes)))
         writers: list[StepWriter] = (

@@ -37,6 +37,7 @@ class Proposal:
     has_lens: bool
     hull: Outline | None
     hull_note: str
+    damage: Sequence[str] = ()
 
     def as_yaml(self) -> str:
         """Settings for the vehicle file, and a comment for each that the recording cannot give."""
@@ -66,7 +67,7 @@ class Proposal:
             lines.append(
                 "# latency: not found; it needs an IMU in the recording, and a rocking boat"
             )
-        return "\n".join(lines)
+        return "\n".join(lines + [f"# Left out: {' '.join(part.split())}" for part in self.damage])
 
 
 def propose(
@@ -97,9 +98,11 @@ def propose(
                     watch.observe(frame, water)
                     wet, count = wet + water.classes, count + 1
                 progress((index + share) / len(recordings))
+    damage = [part for recording in recordings for part in recording.damage]
     if count < _FEWEST_FRAMES:
-        raise ThalwegError(f"{inputs[0]}: is too short or too dark; record a minute under way")
-    return Proposal(config, watch.errors, has_lens, *hull_outline(wet / count))
+        too_little = f"{inputs[0]}: is too short or too dark; record a minute under way"
+        raise ThalwegError(damage[0] if damage else too_little)
+    return Proposal(config, watch.errors, has_lens, *hull_outline(wet / count), damage)
 
 
 def hull_outline(wet_share: Floats) -> tuple[Outline | None, str]:

@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from thalweg.arrays import Floats, Mask
+from thalweg.arrays import Floats
 from thalweg.sim.noise import rgb
 
 BankKind = Literal["trees", "wall", "reeds", "sand"]
@@ -111,10 +111,6 @@ class Scene:
         """The distance to the nearest bank or obstacle; negative inside one."""
         distances = [obstacle.distance_m(east, north) for obstacle in self.obstacles]
         return np.min([-self.inland_m(east, north), *distances], axis=0)
-
-    def is_oiled(self, east: Floats, north: Floats) -> Mask:
-        depths = [slick.depth(east, north) for slick in self.slicks]
-        return np.max([np.full(np.shape(east), -1.0), *depths], axis=0) > 0
 
 
 def random_scene(rng: np.random.Generator, length_m: float = 60.0, slicks: int = 0) -> Scene:

@@ -1,21 +1,19 @@
 """A ROS 1 or ROS 2 bag as a recording, with no ROS installed."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
 
 from rosbags.highlevel import AnyReader
-from rosbags.typesys import Stores, get_typestore
 
 from thalweg.config import PoseConfig
-from thalweg.errors import ThalwegError, UnreadableImageError, require_file
+from thalweg.errors import ThalwegError, UnreadableImageError
 from thalweg.scaling import scale_image
+from thalweg.sources.bag_files import readable_parts, reading, unpacked
 from thalweg.sources.bag_topics import choose_topics
 from thalweg.sources.messages import Message, PoseFeed, image_of, lens_of, stamp_s
 from thalweg.sources.recording import Frame
-
-_ROS1_MCAP = b"\x04\x00\x00\x00ros1"  # the profile, first in the header record
 
 
 class BagRecording:
@@ -28,7 +26,7 @@ class BagRecording:
         self.notes: list[str] = []
         self.damage: list[str] = []
         self._shift_s, self._lens = 0.0, None
-        self._parts, feed = self._readable_parts(), PoseFeed(settings)
+        self._parts, feed = readable_parts(path, self.damage), PoseFeed(settings)
         with self._open() as reader:
             types = {c.topic: c.msgtype for c in reader.connections if c.msgcount}
             if only_fixes:
@@ -63,6 +61,12 @@ class BagRecording:
         self.telemetry.shift(seconds)
 
     def frames(self) -> Iterator[tuple[Frame, float]]:
+        try:
+            yield from self._frames()
+        except ThalwegError as error:
+            self.damage.append(str(error))
+
+    def _frames(self) -> Iterator[tuple[Frame, float]]:
         topic = self._topics["image"]
         with self._open() as reader:
             total = reader.topics[topic].msgcount
@@ -78,52 +82,14 @@ class BagRecording:
                 yield Frame(time_s, size, picture, origin, self.telemetry, self._lens), done / total
 
     def _open(self) -> AbstractContextManager[AnyReader]:
-        return _reading(self._parts, self.name)
-
-    def _readable_parts(self) -> list[Path]:
-        path = self._path
-        if not path.is_dir():
-            require_file(path)
-            with path.open("rb") as file:
-                if _ROS1_MCAP in file.read(32):
-                    raise ThalwegError(
-                        f"{path}: holds ROS 1 messages in MCAP; give the original .bag"
-                    )
-            return [path]
-        # rosbags would take a folder named .bag for ROS 1, and needs the metadata to read one.
-        if path.suffix != ".bag" and (path / "metadata.yaml").is_file():
-            return [path]
-        # A recorder that lost its power leaves no metadata, and its last file unfinished.
-        parts = []
-        for part in sorted([*path.glob("*.mcap"), *path.glob("*.db3")]) or [path]:
-            try:
-                with _reading([part], str(part)):
-                    parts.append(part)
-            except ThalwegError as error:
-                self.damage.append(str(error))
-        if not parts:
-            raise ThalwegError(self.damage[0])
-        return parts
-
-
-@contextmanager
-def _reading(parts: list[Path], name: str) -> Iterator[AnyReader]:
-    # Older ROS 2 bags hold no type definitions.
-    types = get_typestore(Stores.ROS2_HUMBLE)
-    try:
-        with AnyReader(parts, default_typestore=types) as reader:
-            yield reader
-    except (ThalwegError, PermissionError):
-        raise
-    except Exception as error:  # rosbags lets its storage libraries' own errors through
-        mend = " (`mcap recover` may mend it)" * (parts[0].suffix == ".mcap")
-        raise ThalwegError(f"{name}: the bag is damaged or cut off{mend}: {error}") from None
+        return reading(self._parts, self.name)
 
 
 def _messages(reader: AnyReader, topics: list[str]) -> Iterator[tuple[str, float, Message]]:
     connections = [c for c in reader.connections if c.topic in topics]
     for connection, received_ns, raw in reader.messages(connections) if connections else ():
-        yield connection.topic, received_ns * 1e-9, reader.deserialize(raw, connection.msgtype)
+        message = reader.deserialize(unpacked(raw), connection.msgtype)
+        yield connection.topic, received_ns * 1e-9, message
 
 
 def _first(reader: AnyReader, topic: str) -> tuple[float, Message]:

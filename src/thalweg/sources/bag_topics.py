@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from thalweg.errors import ThalwegError
-from thalweg.sources.messages import IMAGE_TYPES, POSE_INPUTS, Message
+from thalweg.sources.messages import GIMBAL_STATUS, IMAGE_TYPES, POSE_INPUTS, Message
 
 _OWN_PICTURES = ("/thalweg/overlay", "/thalweg/water/mask", "/thalweg/spill/mask")
 _DEPTH_ENCODINGS = ("16UC1", "32FC1")
@@ -13,7 +13,9 @@ def choose_topics(
     name: str, types: dict[str, str], named: Sequence[str], first: Callable[[str], Message]
 ) -> dict[str, str]:
     """Takes each topic's type and a way to see its first message. Returns topics by role."""
-    kinds = {"image": IMAGE_TYPES} | {role: (kind,) for role, (kind, _) in POSE_INPUTS.items()}
+    kinds: dict[str, tuple[str, ...]] = {"image": IMAGE_TYPES}
+    kinds |= {role: (kind,) for role, (kind, _) in POSE_INPUTS.items()}
+    kinds["gimbal"] += (GIMBAL_STATUS[0],)
     for topic in named:
         if not any(types.get(topic) in accepted for accepted in kinds.values()):
             usable = [t for t, kind in types.items() if any(kind in k for k in kinds.values())]
@@ -50,7 +52,7 @@ def _likely(
     if role == "imu":
         return [topic for topic in topics if first(topic).orientation_covariance[0] != -1]
     # A bare number or quaternion could be anything.
-    return topics if role in ("fix", "odometry") else []
+    return [t for t in topics if role in ("fix", "odometry") or t.endswith(GIMBAL_STATUS[1])]
 
 
 def _is_depth(image: Message) -> bool:

@@ -1,5 +1,6 @@
 """A track in a table, as a logger writes it or a spreadsheet saves it again."""
 
+import re
 from pathlib import Path
 
 from thalweg.errors import ThalwegError
@@ -26,20 +27,19 @@ _HEADINGS = {
     "date": ("date", "utcdate", "dateutc"),
     "error": ("errorm", "accuracy", "accuracym"),
 }
-_NO_POSITION = ("", "nan", "n/a", "#n/a")
+_BLANK = ("", "nan", "n/a", "#n/a")
 _NO_FIX = ("0", "v", "no", "none", "false", "no fix")
 
 
 def read_csv_track(path: Path) -> Telemetry:
-    table = read_table(path, _HEADINGS, needed=[{"time", "lat", "lon"}, {"date", "lat", "lon"}])
+    needed = [{"time", "lat", "lon"}, {"date", "lat", "lon"}]
+    table = read_table(path, _HEADINGS, needed, may_be_cut=True)
     rows = {
         line: row | {name: row[name] + row.get(f"{name}_side", "") for name in ("lat", "lon")}
         for line, row in table.items()
-        if row["lat"].lower() not in _NO_POSITION and row.get("valid", "").lower() not in _NO_FIX
+        if row["lat"].lower() not in _BLANK and row.get("valid", "").lower() not in _NO_FIX
     }
-    stamps = {
-        line: f"{row.get('date', '')} {row.get('time', '')}".strip() for line, row in rows.items()
-    }
+    stamps = {line: _stamp(row.get("date", ""), row.get("time", "")) for line, row in rows.items()}
     telemetry = Telemetry()
     for (line, row), time_s in zip(rows.items(), times_s(stamps, path), strict=True):
         lat, lon = (number_in(row, column, line, path) for column in ("lat", "lon"))
@@ -47,6 +47,12 @@ def read_csv_track(path: Path) -> Telemetry:
             raise ThalwegError(
                 f"{path}: line {line}: {lat:g}, {lon:g} is no latitude and longitude"
             )
-        error_m = number_in(row, "error", line, path) if row.get("error") else 0
+        has_error = row.get("error", "").lower() not in _BLANK
+        error_m = number_in(row, "error", line, path) if has_error else 0
         telemetry.add_fix(time_s, lat, lon, error_m=error_m)
     return telemetry
+
+
+def _stamp(date: str, time: str) -> str:
+    is_whole = re.match(r"\d{9}|\d+[-/]\d", time)
+    return time if is_whole else f"{date} {time}".strip()

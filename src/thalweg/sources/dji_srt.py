@@ -8,6 +8,8 @@ from itertools import pairwise
 from pathlib import Path
 
 from thalweg.clock import seconds_of
+from thalweg.files import text_of
+from thalweg.geometry.geodesy import M_PER_DEG
 from thalweg.sources.series import Series
 from thalweg.sources.telemetry import Telemetry
 
@@ -20,7 +22,6 @@ _NAMED_FIX = re.compile(rf"latitude ?: ?{_NUMBER}\] ?\[longt?itude ?: ?{_NUMBER}
 _HEIGHT = re.compile(rf"(?:rel_alt ?:|BAROMETER ?:|, H) ?{_NUMBER}")
 _GIMBAL = re.compile(rf"G\.PRY ?\({_NUMBER}\D?, ?{_NUMBER}\D?, ?{_NUMBER}")
 _NAMED_GIMBAL = re.compile(rf"gb_yaw ?: ?{_NUMBER} gb_pitch ?: ?{_NUMBER} gb_roll ?: ?{_NUMBER}")
-_M_PER_DEG = 111_320.0
 _GIMBAL_STEP_S = 0.25
 
 
@@ -37,7 +38,7 @@ def beside(video: Path) -> Path | None:
 
 
 def read_subtitles(path: Path) -> Subtitles:
-    text, telemetry, start_s = path.read_text("utf-8-sig", "replace"), Telemetry(), None
+    text, telemetry, start_s = text_of(path.read_bytes()), Telemetry(), None
     gimbal, last = Series(math.tau, math.tau, math.tau), (-math.inf, ("", ""))
     for cue, following in pairwise([*_CUE.finditer(text), None]):
         assert cue is not None
@@ -49,7 +50,7 @@ def read_subtitles(path: Path) -> Subtitles:
         # Every frame repeats the last fix, which would read as a halt and then a leap.
         if (fix := _fix(body)) and (fix != last[1] or time_s - last[0] >= 1):
             decimals = max(len(part.partition(".")[2]) for part in fix)
-            telemetry.add_fix(time_s, *map(float, fix), error_m=_M_PER_DEG / 10**decimals)
+            telemetry.add_fix(time_s, *map(float, fix), error_m=M_PER_DEG / 10**decimals)
             last = (time_s, fix)
         if height := _HEIGHT.search(body):
             telemetry.height.add(time_s, (float(height[1]),))

@@ -3,9 +3,9 @@
 import math
 from bisect import bisect_left, bisect_right
 
+from thalweg.geometry.geodesy import M_PER_DEG
 from thalweg.sources.series import Series
 
-_M_PER_DEG = 111_320.0
 _HARDEST_TURN_MPS2 = 6.0
 
 
@@ -24,7 +24,7 @@ def has_jump(fixes: Series, start_s: float, end_s: float, noise_m: float) -> boo
             for column in (lats, lons)
         )
         stray_m = (
-            math.hypot(north, east * math.cos(math.radians(lats[middle]))) * _M_PER_DEG / span_s
+            math.hypot(north, east * math.cos(math.radians(lats[middle]))) * M_PER_DEG / span_s
         )
         if stray_m > max(noise_m, errors_m[middle]) + _HARDEST_TURN_MPS2 * before_s * after_s / 2:
             return True

@@ -28,6 +28,12 @@ POSE_INPUTS = {
     "gimbal": ("geometry_msgs/msg/Quaternion", "/mavros/mount_control/orientation"),
     "height": ("std_msgs/msg/Float64", "/mavros/global_position/rel_alt"),
 }
+# ArduPilot reports its gimbal in this form instead: its type, and the end of its topic's name.
+GIMBAL_STATUS = (
+    "mavros_msgs/msg/GimbalDeviceAttitudeStatus",
+    "gimbal_control/device/attitude_status",
+)
+_YAW_LOCKED, _YAW_FROM_NOSE, _YAW_FROM_NORTH = 16, 32, 64  # MAVLink's GIMBAL_DEVICE_FLAGS
 FLU_FROM_FRD = np.diag([1.0, -1.0, -1.0])
 SIGMAS_FOR_95_PERCENT = 2.45
 
@@ -113,10 +119,10 @@ class PoseFeed:
                 time_s, place.position.x, place.position.y, rotation_of(place.orientation)
             )
         elif role == "gimbal":
-            # MAVROS passes the mount's angles on in MAVLink's forward-right-down convention.
-            roll, pitch, pan = to_euler(FLU_FROM_FRD @ rotation_of(message) @ FLU_FROM_FRD)
-            telemetry.camera_tilt.add(time_s, (roll, pitch))
-            telemetry.camera_pan.add(time_s, (pan,))
+            # A stamp here may count from the gimbal's own start, not the autopilot's.
+            self._add_gimbal(
+                received_s, getattr(message, "q", message), getattr(message, "flags", 0)
+            )
         elif role == "height":
             telemetry.height.add(time_s, (message.data,))
 
@@ -126,3 +132,12 @@ class PoseFeed:
         # Planar odometry reports exactly zero, which is not a measurement of the waves.
         if not self._imu_gives_tilt and max(abs(roll), abs(pitch)) > 1e-9:
             self.telemetry.body_tilt.add(time_s, (roll, pitch))
+
+    def _add_gimbal(self, time_s: float, quaternion: Message, flags: int) -> None:
+        # MAVROS passes the mount's angles on in MAVLink's forward-right-down convention.
+        roll, pitch, turn = to_euler(FLU_FROM_FRD @ rotation_of(quaternion) @ FLU_FROM_FRD)
+        self.telemetry.camera_tilt.add(time_s, (roll, pitch))
+        if flags & (_YAW_FROM_NORTH | _YAW_LOCKED) and not flags & _YAW_FROM_NOSE:
+            self.telemetry.camera_yaw.add(time_s, (math.tau / 4 + turn,))
+        else:
+            self.telemetry.camera_pan.add(time_s, (turn,))

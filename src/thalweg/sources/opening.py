@@ -6,12 +6,14 @@ from pathlib import Path
 from thalweg.clock import is_dated, iso_of, seconds_of
 from thalweg.config import PoseConfig
 from thalweg.errors import ThalwegError, require_file
+from thalweg.files import text_of
 from thalweg.sources import dji_srt, gpmf, images, video
 from thalweg.sources.photos import PhotoRecording
 from thalweg.sources.recording import Recording
 from thalweg.sources.telemetry import Telemetry
+from thalweg.sources.video_file import VideoFile
 
-_BAG_SUFFIXES = (".bag", ".mcap", ".db3")
+_BAG_SUFFIXES = (".bag", ".active", ".mcap", ".db3", ".zstd")
 
 
 def open_recordings(
@@ -25,7 +27,7 @@ def open_recordings(
     videos: list[Path] = []
     photos: list[Path] = []
     for path in {path.resolve(): path for path in inputs}.values():
-        if _is_bag(path):
+        if is_bag(path):
             from thalweg.sources.bag import BagRecording
 
             recordings.append(BagRecording(path, settings, topics))
@@ -36,7 +38,10 @@ def open_recordings(
         inside = sorted(p for p in path.iterdir() if p.name[0] != ".")
         clips = [p for p in inside if p.suffix.lower() in video.SUFFIXES]
         videos += clips
-        if not clips or any(p.suffix.lower() in images.SUFFIXES for p in inside):
+        has_photos = any(p.suffix.lower() in images.SUFFIXES for p in inside)
+        if not clips and not has_photos and (bag := next(filter(is_bag, inside), None)):
+            raise ThalwegError(f"{path}: name the bags in it instead, such as {bag.name}")
+        if has_photos or not clips:
             recordings.append(PhotoRecording(str(path), images.list_images(path)))
     if photos:
         recordings.append(PhotoRecording(str(photos[0]), photos))
@@ -44,9 +49,12 @@ def open_recordings(
         require_file(subtitles)
         if len(videos) != 1:
             raise ThalwegError(f"{subtitles}: an SRT file belongs to one video; name just that one")
-    recordings += [
-        video.VideoRecording(chapters, subtitles) for chapters in video.group_chapters(videos)
-    ]
+    files, damage = _open_videos(videos)
+    for chapters in video.group_chapters(list(files)):
+        recordings.append(video.VideoRecording([files[path] for path in chapters], subtitles))
+    if not recordings:
+        raise ThalwegError(damage[0])
+    recordings[0].damage += damage
     _set_clocks(recordings, settings)
     if all(is_dated(recording.start_s) for recording in recordings):
         recordings.sort(key=lambda recording: recording.start_s)
@@ -54,7 +62,7 @@ def open_recordings(
 
 
 def read_telemetry(path: Path, topics: Sequence[str] = ()) -> Telemetry:
-    if _is_bag(path):
+    if is_bag(path):
         from thalweg.sources.bag import BagRecording
 
         return BagRecording(path, PoseConfig(), topics, only_fixes=True).telemetry
@@ -87,6 +95,19 @@ def require_overlap(track: Telemetry, path: Path, recording: Recording) -> None:
         )
 
 
+def _open_videos(paths: list[Path]) -> tuple[dict[Path, VideoFile], list[str]]:
+    """A dead battery leaves a last file that cannot be opened, which must not cost the rest."""
+    files, damage = {}, []
+    for path in paths:
+        try:
+            files[path] = VideoFile(path)
+        except ThalwegError as error:
+            if not path.is_file() or path.suffix.lower() not in video.SUFFIXES:
+                raise
+            damage.append(str(error))
+    return files, damage
+
+
 def _read_track(path: Path) -> Telemetry:
     # A drone that is switched off at once leaves an empty SRT, which simply has no fix.
     if (suffix := path.suffix.lower()) != ".srt":
@@ -105,17 +126,17 @@ def _read_track(path: Path) -> Telemetry:
         start = file.read(1 << 16)
     if start.startswith(gpmf.MAGIC):
         return gpmf.read_raw(path.read_bytes())
-    if nmea.SENTENCE.search(start) or suffix in (".nmea", ".ubx"):
+    if nmea.SENTENCE.search(text_of(start)) or suffix in (".nmea", ".ubx"):
         return nmea.read_nmea(path)
     if suffix in (".csv", ".tsv", ".txt"):
         return csv_track.read_csv_track(path)
     raise ThalwegError(f"{path}: not GPX, NMEA, CSV, SRT, GPMF, a video, a photo or a bag")
 
 
-def _is_bag(path: Path) -> bool:
+def is_bag(path: Path) -> bool:
     if path.is_dir():
-        return any(part.suffix in (".mcap", ".db3", ".zstd") for part in path.iterdir())
-    return path.suffix in _BAG_SUFFIXES
+        return any(part.suffix.lower() in _BAG_SUFFIXES[2:] for part in path.iterdir())
+    return path.suffix.lower() in _BAG_SUFFIXES
 
 
 def _set_clocks(recordings: list[Recording], settings: PoseConfig) -> None:

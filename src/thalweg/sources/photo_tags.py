@@ -34,7 +34,9 @@ class PhotoTags:
         with open_image(path) as image:
             exif, xmp = image.getexif(), image.info.get("xmp", b"")
             details, gps = exif.get_ifd(IFD.Exif), exif.get_ifd(IFD.GPSInfo)
-            size = image.size[::-1] if exif.get(Base.Orientation) in _SIDEWAYS else image.size
+            # Pillow gives a TIFF's size already turned.
+            is_turned = exif.get(Base.Orientation) in _SIDEWAYS and image.format != "TIFF"
+            size = image.size[::-1] if is_turned else image.size
         dji = {name.decode(): float(value) for name, value in _DJI_NUMBER.findall(xmp)}
         focal = details.get(Base.FocalLengthIn35mmFilm)
         return cls(

@@ -7,12 +7,12 @@ from pathlib import Path
 from thalweg.arrays import Image
 from thalweg.errors import ThalwegError
 from thalweg.scaling import scale_image
-from thalweg.sources.images import read_image
+from thalweg.sources.images import read_image, unsupported_in
 from thalweg.sources.photo_tags import PhotoTags
 from thalweg.sources.recording import Frame, Size
 from thalweg.sources.telemetry import Telemetry
 
-# Enough for the evidence photo, the largest picture that anything asks for.
+# One decoding then serves the models and the evidence photo.
 _DECODED_PX = 1280
 
 
@@ -22,7 +22,7 @@ class PhotoRecording:
     def __init__(self, name: str, paths: list[Path]) -> None:
         self.name = name
         self.notes: list[str] = []
-        self.damage: list[str] = []
+        self.damage = unsupported_in(Path(name))
         photos = []
         for index, path in enumerate(paths):
             try:
@@ -61,12 +61,12 @@ class PhotoRecording:
             # Its own tags alone: a neighbour's fix says too little of where this one was taken.
             own = Telemetry()
             tags.add_to(own, time_s)
-            picture = partial(_picture, cache(partial(read_image, path, _DECODED_PX)))
+            picture = partial(_picture, cache(partial(read_image, path)))
             yield (
                 Frame(time_s, tags.size, picture, path.name, own, tags.lens),
                 done / len(self._photos),
             )
 
 
-def _picture(read: Callable[[], Image], size: Size) -> Image:
-    return scale_image(read(), size)
+def _picture(read: Callable[[int], Image], size: Size) -> Image:
+    return scale_image(read(max(_DECODED_PX, *size)), size)

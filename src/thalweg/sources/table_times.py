@@ -14,6 +14,7 @@ from thalweg.errors import ThalwegError
 _NUMBER = re.compile(r"\d+([.,]\d+)?")
 _YEAR_FIRST = re.compile(r"\d{4}\D?\d\d?\D?\d\d?[T ]")
 _YEAR_LAST = re.compile(r"(\d\d?)([/.-])(\d\d?)\2\d\d(?:\d\d)?,? ")
+_MINUTES_ALONE = re.compile(r" \d\d:\d\d[.,]\d+$")  # a spreadsheet's mm:ss.0
 _SPREADSHEET_EPOCH_S = seconds_of(datetime(1899, 12, 30))
 _SPREADSHEET_DAYS = (32_874, 73_050)  # 1990 to 2100
 _LATEST_S = seconds_of(datetime(2100, 1, 1))
@@ -38,6 +39,8 @@ def times_s(stamps: Mapping[int, str], path: Path) -> list[float]:
 
 
 def _seconds(text: str, day_first: bool) -> float:
+    if _MINUTES_ALONE.search(text):
+        raise ValueError(text)
     if _YEAR_FIRST.match(text):
         with suppress(ValueError):  # many times quicker than dateutil, where it will do
             return seconds_of(datetime.fromisoformat(text))

@@ -18,8 +18,8 @@ _CHAPTER = re.compile(r"G(?:OPR|(?P<kind>[A-Z])(?P<chapter>\d\d))(?P<id>\d{4})",
 class VideoRecording:
     is_continuous = True
 
-    def __init__(self, paths: list[Path], subtitles: Path | None = None) -> None:
-        self._files = [VideoFile(path) for path in paths]
+    def __init__(self, files: list[VideoFile], subtitles: Path | None = None) -> None:
+        self._files, paths = files, [file.path for file in files]
         *self._offsets_s, length_s = accumulate((f.duration_s for f in self._files), initial=0.0)
         self.name = str(paths[0])
         self.notes: list[str] = []
@@ -61,7 +61,7 @@ class VideoRecording:
 
 
 def group_chapters(paths: list[Path]) -> list[list[Path]]:
-    """One list for each unbroken recording. GoPro files go by id, then chapter."""
+    """One list for each unbroken recording. GoPro files go by card, id and chapter."""
     gopro = sorted((path for path in paths if _place(path)), key=lambda path: _place(path) or ())
     groups = [[path] for path in paths if path not in gopro]
     for index, path in enumerate(gopro):
@@ -72,16 +72,16 @@ def group_chapters(paths: list[Path]) -> list[list[Path]]:
     return groups
 
 
-def _place(path: Path) -> tuple[int, str, int] | None:
+def _place(path: Path) -> tuple[Path, int, str, int] | None:
     match = _CHAPTER.fullmatch(path.stem)
     if match is None:
         return None
-    return int(match["id"]), (match["kind"] or "P").upper(), int(match["chapter"] or 0)
+    return path.parent, int(match["id"]), (match["kind"] or "P").upper(), int(match["chapter"] or 0)
 
 
 def _follows(earlier: Path, later: Path) -> bool:
     place = _place(earlier)
-    return place is not None and _place(later) == (*place[:2], place[2] + 1)
+    return place is not None and _place(later) == (*place[:3], place[3] + 1)
 
 
 def _next_chapter(path: Path) -> Path | None:

@@ -1,7 +1,10 @@
 """One video file, through PyAV."""
 
+import math
 import threading
+from array import array
 from collections.abc import Callable, Generator, Iterator
+from contextlib import suppress
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -16,6 +19,7 @@ from thalweg.arrays import Image
 from thalweg.clock import is_dated, seconds_of
 from thalweg.errors import ThalwegError, require_file
 from thalweg.sources import gpmf
+from thalweg.sources.images import unsupported_in
 from thalweg.sources.recording import Size
 
 # Containers only: FFmpeg would also play text as ANSI art, and follow playlists to the network.
@@ -33,6 +37,8 @@ class VideoFile:
     def __init__(self, path: Path) -> None:
         self.path, self.damage = path, ""
         require_file(path)
+        for complaint in unsupported_in(path):
+            raise ThalwegError(complaint)
         with self._open() as container:
             stream = container.streams.video[0]
             self._zero_s = float((stream.start_time or 0) * (stream.time_base or 0))
@@ -40,6 +46,8 @@ class VideoFile:
             self.duration_s = own_s or (container.duration or 0) / av.time_base
             self.created_s = _creation_time(container)
             self.telemetry, self.gps_start_s = gpmf.read_video_payloads(self._payloads(container))
+        if len(self.telemetry.camera_tilt):
+            self._turn_tilt_upright()
 
     def decode(self, threads: int = 0) -> Generator[Decoded, None, None]:
         """Each frame's time from the start of the file, its upright size and its picture."""
@@ -66,8 +74,8 @@ class VideoFile:
             # An MP4 lists its frames; other containers only say how long their longest stream is.
             short = count < 0.98 * stream.frames and time_s < self.duration_s - _SHORTFALL_S
         if not count:
-            raise ThalwegError(f"{self.path}: holds no frame that can be decoded")
-        if short or (0 < reached_s < self.duration_s - _SHORTFALL_S):
+            self.damage = f"{self.path}: holds no frame that can be decoded"
+        elif short or (0 < reached_s < self.duration_s - _SHORTFALL_S):
             self.damage = f"{self.path}: cut off after {time_s:.1f} of {self.duration_s:.1f} s"
         elif broken:
             self.damage = f"{self.path}: cut off or damaged: {broken} frame(s) could not be decoded"
@@ -75,7 +83,7 @@ class VideoFile:
     def _open(self) -> InputContainer:
         try:
             container = av.open(str(self.path.resolve()), options=_OPTIONS)
-        except OSError:
+        except PermissionError:
             raise
         except av.FFmpegError:
             with self.path.open("rb") as file:
@@ -90,6 +98,14 @@ class VideoFile:
             container.close()
             raise ThalwegError(f"{self.path}: its video is in a format that cannot be decoded")
         return container
+
+    def _turn_tilt_upright(self) -> None:
+        """A rotation tag turns the picture, whereas gravity may have stayed with the body."""
+        with self._open() as container, suppress(av.FFmpegError, StopIteration):
+            turn_rad = _quarter_turns(next(container.decode(video=0))) * math.pi / 2
+            rolls = self.telemetry.camera_tilt.columns[0]
+            turned = array("d", (math.remainder(roll + turn_rad, math.tau) for roll in rolls))
+            rolls[:] = min(rolls, turned, key=lambda angles: np.abs(angles).mean())
 
     def _payloads(self, container: InputContainer) -> Iterator[tuple[float, float, bytes]]:
         tracks = [stream for stream in container.streams.data if stream.name == "bin_data"]

@@ -110,18 +110,17 @@ class Event:
         return bool(sighting.vehicle.distance(self.vehicle) <= (sighting.error_m or 0))
 
     def _add_outline(self, other: Event, current: Current) -> None:
-        assert other.outline is not None
-        seconds = other.outline_s - self.outline_s
+        is_newer = self.outline is None or other.outline_s >= self.outline_s
+        earlier, later = (self, other) if is_newer else (other, self)
+        outline, error_m = later.outline, later.outline_error_m
+        seconds = later.outline_s - earlier.outline_s
         # In a current, where the oil was on an earlier pass says little of its shape now.
-        if self.outline is None or (current.speed_mps and seconds > _PASS_GAP_S):
-            self.outline, self.outline_error_m = other.outline, other.outline_error_m
-        else:
-            share = other.outline.area / (self.outline.area + other.outline.area)
-            self.outline_error_m += share * (other.outline_error_m - self.outline_error_m)
-            self.outline = _joined(
-                current.followed(self.outline, other.outline, seconds), other.outline
-            )
-        self.outline_s, self.heading_source = other.outline_s, other.heading_source
+        if outline and earlier.outline and not (current.speed_mps and seconds > _PASS_GAP_S):
+            share = earlier.outline.area / (earlier.outline.area + outline.area)
+            error_m += share * (earlier.outline_error_m - error_m)
+            outline = _joined(current.followed(earlier.outline, outline, seconds), outline)
+        self.outline, self.outline_error_m = outline, error_m
+        self.outline_s, self.heading_source = later.outline_s, later.heading_source
 
     def _add_observations(self, more: list[Observation], current: Current) -> None:
         for seen in more:
@@ -149,4 +148,6 @@ class Event:
 
 def _joined(one: BaseGeometry, other: BaseGeometry) -> BaseGeometry:
     merged = shapely.union(one, other)
-    return merged.simplify(_OUTLINE_TOLERANCE * math.sqrt(merged.area))
+    # By its mean width as well, or a long ribbon would be straightened out of its bed.
+    size_m = min(math.sqrt(merged.area), 8 * merged.area / merged.length)
+    return merged.simplify(_OUTLINE_TOLERANCE * size_m)

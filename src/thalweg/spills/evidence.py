@@ -7,6 +7,7 @@ import numpy as np
 
 from thalweg.arrays import Image, Mask
 from thalweg.scaling import fit_within, scale_image
+from thalweg.sources.images import jpeg
 from thalweg.spills.patches import Patch
 from thalweg.spills.records import Evidence
 
@@ -14,6 +15,7 @@ LONG_SIDE_PX = 1280
 OIL_RGB = (255, 64, 200)
 OTHER_EVENT = 255
 _TRAINING_PX = 640
+_QUALITY = 85
 
 
 def evidence_of(picture: Image, shown: Sequence[Patch], in_frame: Sequence[Patch]) -> Evidence:
@@ -23,10 +25,10 @@ def evidence_of(picture: Image, shown: Sequence[Patch], in_frame: Sequence[Patch
     for patch in shown:
         labels[patch.mask] = patch.classes[patch.mask]
     size = fit_within((picture.shape[1], picture.shape[0]), _TRAINING_PX)
-    small = cv2.cvtColor(scale_image(picture, size), cv2.COLOR_RGB2BGR)
+    small = scale_image(picture, size)
     return Evidence(
         _outlined_jpeg(picture, np.any([patch.mask for patch in shown], axis=0)),
-        _jpeg(small),
+        jpeg(small, _QUALITY).tobytes(),
         cv2.imencode(".png", cv2.resize(labels, size, interpolation=cv2.INTER_NEAREST_EXACT))[
             1
         ].tobytes(),
@@ -37,10 +39,6 @@ def _outlined_jpeg(picture: Image, mask: Mask) -> bytes:
     size = (picture.shape[1], picture.shape[0])
     enlarged = cv2.resize(mask.astype(np.uint8) * 255, size) > 127
     contours, _ = cv2.findContours(enlarged.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
-    photo = cv2.cvtColor(picture, cv2.COLOR_RGB2BGR)
-    cv2.drawContours(photo, contours, -1, OIL_RGB[::-1], max(size) // 640 or 1, cv2.LINE_AA)
-    return _jpeg(photo)
-
-
-def _jpeg(bgr: Image) -> bytes:
-    return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes()
+    photo = picture.copy()
+    cv2.drawContours(photo, contours, -1, OIL_RGB, max(size) // 640 or 1, cv2.LINE_AA)
+    return jpeg(photo, _QUALITY).tobytes()

@@ -12,7 +12,8 @@ from pyogrio import raw
 from thalweg.errors import ThalwegError
 from thalweg.files import replacing
 from thalweg.spills.reading import reading
-from thalweg.spills.records import Attributes, Spill
+from thalweg.spills.records import WASTE, Attributes, Spill
+from thalweg.spills.schema import OIL_COLUMNS
 from thalweg.tables import Table
 
 _DRIVERS = {
@@ -45,6 +46,8 @@ def _row(spill: Spill, log: Path) -> dict[str, Any]:
     row = asdict(spill.attributes)
     name = f"{spill.id} {spill.kind}" + f" ({spill.verdict})" * (spill.verdict == "rejected")
     row |= {"id": spill.id, "name": name, "class": spill.kind, "verdict": spill.verdict}
+    if spill.kind == WASTE:
+        row |= dict.fromkeys(OIL_COLUMNS)
     row["log"] = "/".join(log.parts[-2:]).encode("utf-8", "replace").decode()
     return {column: row[column] for column in _COLUMNS}
 

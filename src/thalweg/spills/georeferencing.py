@@ -15,9 +15,8 @@ from thalweg.geometry.geodesy import LocalFrame
 from thalweg.geometry.pose import Fix
 from thalweg.spills.bonn import volume_range_l
 from thalweg.spills.event import Event
-from thalweg.spills.records import Attributes, Observation, Spill
+from thalweg.spills.records import OIL_KINDS, Attributes, Observation, Spill
 
-_OIL_KINDS = ("oil", "sheen", "emulsion")
 # The log keeps no pixel counts. This is a middling patch's, to weigh old sightings against new.
 _PIXELS_A_SIGHTING = 10_000
 
@@ -35,10 +34,6 @@ def on_earth(shape: BaseGeometry | None, datum: LocalFrame | None) -> BaseGeomet
     return shapely.MultiPolygon([moved]) if isinstance(moved, shapely.Polygon) else moved
 
 
-def on_map(shape: BaseGeometry | None, datum: LocalFrame) -> BaseGeometry | None:
-    return shapely.transform(shape, lambda at: np.column_stack(datum.to_metres(at[:, 1], at[:, 0])))
-
-
 def spill_of(event: Event, observations: Sequence[Observation], datum: LocalFrame | None) -> Spill:
     geometry, error_m, placement = on_earth(event.outline, datum), None, "none"
     if geometry is not None:
@@ -49,7 +44,7 @@ def spill_of(event: Event, observations: Sequence[Observation], datum: LocalFram
     # The model says only roughly where litter is, which is no measure of how much there is.
     area_m2 = None if event.is_waste else event.largest_m2
     areas_m2 = {
-        kind: area_m2 * event.pixels[kind] / event.pixels.total() for kind in _OIL_KINDS if area_m2
+        kind: area_m2 * event.pixels[kind] / event.pixels.total() for kind in OIL_KINDS if area_m2
     }
     least_l, most_l = volume_range_l(areas_m2) or (None, None)
     attributes = Attributes(
@@ -78,13 +73,13 @@ def spill_of(event: Event, observations: Sequence[Observation], datum: LocalFram
 
 def event_of(spill: Spill, datum: LocalFrame) -> Event:
     """For a logged event with an outline, so that a later run can add to it."""
-    row, outline = spill.attributes, on_map(spill.geometry, datum)
+    row, outline = spill.attributes, datum.on_map(spill.geometry)
     assert outline is not None and row.lat is not None and row.lon is not None
-    areas_m2 = {kind: getattr(row, f"{kind}_m2") or 0 for kind in _OIL_KINDS}
+    areas_m2 = {kind: getattr(row, f"{kind}_m2") or 0 for kind in OIL_KINDS}
     areas_m2 = areas_m2 if any(areas_m2.values()) else {row.kind: 1}
     per_m2 = _PIXELS_A_SIGHTING * row.sightings / sum(areas_m2.values())
     pixels = +Counter({kind: round(area * per_m2) for kind, area in areas_m2.items()})
-    seen = [replace(each, outline=on_map(each.outline, datum)) for each in spill.observations]
+    seen = [replace(each, outline=datum.on_map(each.outline)) for each in spill.observations]
     return Event(
         first_s=row.first_s,
         last_s=row.last_s,

@@ -10,7 +10,7 @@ from pathlib import Path
 from thalweg.clock import iso_of
 from thalweg.errors import ThalwegError
 from thalweg.spills import schema
-from thalweg.spills.records import Spill, Stretch
+from thalweg.spills.records import Observation, Spill, Stretch
 from thalweg.spills.schema import blob_of, naming
 
 
@@ -24,6 +24,7 @@ class SpillLog:
         with naming(path), ExitStack() as on_failure:
             self._database = sqlite3.connect(path, check_same_thread=False)
             on_failure.callback(self._database.close)
+            schema.add_index_functions(self._database)
             schema.migrate(self._database, path)
             # Readers then never block the writer, nor it them.
             self._database.execute("PRAGMA journal_mode = WAL")
@@ -44,14 +45,19 @@ class SpillLog:
             for stretch in stretches:
                 for layer, shape in (("track", stretch.track), ("coverage", stretch.water)):
                     if shape:
-                        row = (stretch.id, blob_of(shape), *_times(stretch.first_s, stretch.last_s))
-                        database.execute(f"REPLACE INTO {layer} VALUES (?, ?, ?, ?, ?, ?)", row)
+                        self._put(layer, stretch.id, geom=blob_of(shape), **_times(stretch))
+            # A GIS may have stored the layers' extents, and would go on trusting them.
+            database.execute(
+                """UPDATE gpkg_contents SET min_x = NULL, min_y = NULL, max_x = NULL, max_y = NULL,
+                   last_change = strftime('%Y-%m-%dT%H:%M:%fZ') WHERE data_type = 'features'"""
+            )
 
     def judge(self, spill_id: int, verdict: str | None) -> None:
         """Earlier verdicts stay on record. None withdraws them."""
         with naming(self.path), self._database as database:
             added = database.execute(
-                "INSERT INTO reviews SELECT NULL, fid, ?, ?, sightings FROM spills WHERE fid = ?",
+                """INSERT INTO reviews (spill_id, verdict, time, sightings)
+                   SELECT fid, ?, ?, sightings FROM spills WHERE fid = ?""",
                 (verdict, iso_of(time.time()), spill_id),
             )
         if not added.rowcount:
@@ -74,28 +80,40 @@ class SpillLog:
 
     def _store(self, spill: Spill) -> None:
         """With no evidence the stored photo stays, as do observations before the first given."""
-        database, row = (
-            self._database,
-            (spill.id, blob_of(spill.geometry), *astuple(spill.attributes)),
-        )
-        # GDAL's count of features follows deletes and inserts, but not REPLACE.
-        database.execute("DELETE FROM spills WHERE fid = ?", (spill.id,))
-        places = ", ".join("?" * len(row))
-        database.execute(f"INSERT INTO spills ({schema.SPILL_COLUMNS}) VALUES ({places})", row)
+        values = (blob_of(spill.geometry), *astuple(spill.attributes))
+        self._put("spills", spill.id, **dict(zip(schema.SPILL_COLUMNS[1:], values, strict=True)))
         if spill.evidence.jpeg:
-            database.execute(
-                "REPLACE INTO photos VALUES (?, ?, ?, ?)", (spill.id, *astuple(spill.evidence))
-            )
+            self._put("photos", spill.id, **vars(spill.evidence))
         if spill.observations:
-            since = (spill.id, spill.observations[0].first_s)
-            database.execute("DELETE FROM observations WHERE spill_id = ? AND first_s >= ?", since)
+            self._database.execute(
+                "DELETE FROM observations WHERE spill_id = ? AND first_s >= ?",
+                (spill.id, spill.observations[0].first_s),
+            )
         for seen in spill.observations:
-            times = _times(seen.first_s, seen.last_s)
-            database.execute(
-                "INSERT INTO observations VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
-                (blob_of(seen.outline), spill.id, *times, seen.area_m2, seen.uncertainty_m),
+            self._put(
+                "observations",
+                None,
+                geom=blob_of(seen.outline),
+                spill_id=spill.id,
+                area_m2=seen.area_m2,
+                uncertainty_m=seen.uncertainty_m,
+                **_times(seen),
+            )
+
+    def _put(self, table: str, fid: int | None, **row: object) -> None:
+        """Sets these columns alone, as a user may have added others in a GIS."""
+        names, places, values = ", ".join(row), ", ".join("?" * len(row)), (*row.values(), fid)
+        change = f"UPDATE {table} SET ({names}) = ({places}) WHERE fid = ?"
+        if not self._database.execute(change, values).rowcount:
+            self._database.execute(
+                f"INSERT INTO {table} ({names}, fid) VALUES ({places}, ?)", values
             )
 
 
-def _times(first_s: float, last_s: float) -> tuple[str | None, str | None, float, float]:
-    return iso_of(first_s), iso_of(last_s), first_s, last_s
+def _times(span: Observation | Stretch) -> dict[str, str | float | None]:
+    return {
+        "first_time": iso_of(span.first_s),
+        "last_time": iso_of(span.last_s),
+        "first_s": span.first_s,
+        "last_s": span.last_s,
+    }

@@ -17,7 +17,8 @@ _MOST_TILT_SHARE = 0.25
 
 def placeable(descent: Floats, view: View) -> Mask:
     """The pixels that look down on the water steeply enough to be placed on it."""
-    return descent > math.sin(max(_SHALLOWEST_RAD, view.tilt_error_rad / _MOST_TILT_SHARE))
+    is_steep = descent > math.sin(max(_SHALLOWEST_RAD, view.tilt_error_rad / _MOST_TILT_SHARE))
+    return is_steep if view.hull is None else is_steep & (view.hull == 0)
 
 
 def projection_error_m(outline: BaseGeometry, view: View, heading_error_rad: float) -> float:

@@ -33,7 +33,8 @@ class LogReader:
             "SELECT spill_id, verdict, sightings FROM reviews ORDER BY fid"
         )
         verdicts = {spill_id: (verdict, sightings) for spill_id, verdict, sightings in reviews}
-        query = f"SELECT {schema.SPILL_COLUMNS} FROM spills WHERE last_s >= ? ORDER BY fid"
+        columns = ", ".join(schema.SPILL_COLUMNS)
+        query = f"SELECT {columns} FROM spills WHERE last_s >= ? ORDER BY fid"
         spills = []
         for fid, blob, *values in self._database.execute(query, (since_s,)):
             row, (verdict, sightings) = Attributes(*values), verdicts.get(fid, (None, 0))

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 from shapely.geometry.base import BaseGeometry
 
+OIL_KINDS = ("oil", "sheen", "emulsion")
 WASTE = "waste"
 REJECTED, CONFIRMED = "rejected", "confirmed"
 # The others say what it really is.
-VERDICTS = (CONFIRMED, REJECTED, "oil", "sheen", "emulsion", WASTE)
+VERDICTS = (CONFIRMED, REJECTED, *OIL_KINDS, WASTE)
 
 
 @dataclass(frozen=True)
@@ -62,10 +63,6 @@ class Spill:
     evidence: Evidence
     observations: Sequence[Observation] = ()
     verdict: str | None = None
-
-    @property
-    def photo(self) -> bytes:
-        return self.evidence.jpeg
 
     @property
     def kind(self) -> str:

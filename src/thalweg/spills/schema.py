@@ -1,5 +1,6 @@
 """The spill log's tables, and the steps from each format to the next. See docs/spill-log.md."""
 
+import functools
 import sqlite3
 import struct
 from collections.abc import Iterator
@@ -29,8 +30,8 @@ _FIRST_COLUMNS = {
     "heading_source": "O",
     "photo_source": "O",
 }
-_ADDED_COLUMNS = ("oil_m2", "sheen_m2", "emulsion_m2", "volume_min_l", "volume_max_l")
-SPILL_COLUMNS = ", ".join(["fid", "geom", *_FIRST_COLUMNS, *_ADDED_COLUMNS])
+OIL_COLUMNS = ("oil_m2", "sheen_m2", "emulsion_m2", "volume_min_l", "volume_max_l")
+SPILL_COLUMNS = ("fid", "geom", *_FIRST_COLUMNS, *OIL_COLUMNS)
 
 _KEY = "fid INTEGER PRIMARY KEY AUTOINCREMENT NOT NULL"
 _TIMES = "first_time DATETIME, last_time DATETIME, first_s REAL, last_s REAL"
@@ -60,7 +61,7 @@ _FORMAT_1 = f"""
 """
 _MIGRATIONS = (
     f"""
-    {"".join(f"ALTER TABLE spills ADD COLUMN {name} REAL;" for name in _ADDED_COLUMNS)}
+    {"".join(f"ALTER TABLE spills ADD COLUMN {name} REAL;" for name in OIL_COLUMNS)}
     ALTER TABLE photos ADD COLUMN frame BLOB;
     ALTER TABLE photos ADD COLUMN mask BLOB;
     {_layer("observations", f"spill_id INTEGER, {_TIMES}, area_m2 REAL, uncertainty_m REAL")}
@@ -94,6 +95,17 @@ def geometry_of(blob: bytes | None) -> BaseGeometry | None:
     return shapely.from_wkb(blob[len(_GEOMETRY_HEADER) + _ENVELOPE_BYTES[blob[3] >> 1 & 7] :])
 
 
+def add_index_functions(database: sqlite3.Connection) -> None:
+    """A GIS may have added a spatial index, whose triggers call these."""
+
+    def bound(side: int, blob: bytes | None) -> float | None:
+        return shape.bounds[side] if (shape := geometry_of(blob)) else None
+
+    database.create_function("ST_IsEmpty", 1, lambda blob: not geometry_of(blob))
+    for side, name in enumerate(("ST_MinX", "ST_MinY", "ST_MaxX", "ST_MaxY")):
+        database.create_function(name, 1, functools.partial(bound, side))
+
+
 def create(path: Path) -> None:
     """GDAL lays out the file in format 1, which then takes the same steps as any old log."""
     from pyogrio import errors, raw
@@ -110,7 +122,7 @@ def create(path: Path) -> None:
                 geometry_type="Unknown",
                 crs="EPSG:4326",
                 dataset_options={"VERSION": "1.3"},
-                # The index's triggers call functions that plain SQLite lacks.
+                # The index's triggers would keep plain SQLite from changing the file.
                 layer_options={"SPATIAL_INDEX": "NO"},
             )
             with naming(path), closing(sqlite3.connect(partial)) as database:

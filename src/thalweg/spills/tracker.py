@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from functools import partial
 
 import numpy as np
 import shapely
@@ -43,7 +44,8 @@ class EventTracker:
         if not stands_alone:
             sightings = self._glints.kept(sightings)
         largest: dict[Event, Sighting] = {}
-        for sighting in sorted(sightings, key=self._turn_of):
+        outlines = shapely.STRtree([event.outline for event in self._events])
+        for sighting in sorted(sightings, key=partial(_turn_of, outlines)):
             if matches := self._matches(sighting, [*changes] if stands_alone else None):
                 event = matches[0]
                 event.absorb(Event.of(sighting, event.photo_score), self._current)
@@ -60,13 +62,6 @@ class EventTracker:
             if event.id is None and (stands_alone or self._persists(event, largest[event])):
                 event.id, self._next_id = self._next_id, self._next_id + 1
         return {event: replaced for event, replaced in changes.items() if event.id}
-
-    def _turn_of(self, sighting: Sighting) -> tuple[float, float]:
-        """A patch right on an event has first claim to it. Unplaced ones join the others last."""
-        if sighting.outline is None:
-            return math.inf, 0
-        distances_m = shapely.distance([event.outline for event in self._events], sighting.outline)
-        return float(np.nanmin(distances_m, initial=1e9)), -sighting.outline.area
 
     def _persists(self, event: Event, sighting: Sighting) -> bool:
         is_seen_enough = event.sightings >= self._settings.sightings_to_log
@@ -124,11 +119,10 @@ class EventTracker:
         slack_m = np.where(
             np.abs(elapsed_s) > self._gap_s, max(merge_m, sighting.error_m or 0), merge_m
         )
-        distances_m = shapely.distance([event.outline for event in events], sighting.outline)
+        reach_m = slack_m + current.farthest_m(1) * np.abs(elapsed_s)
+        is_near = shapely.dwithin([event.outline for event in events], sighting.outline, reach_m)
         touching, reachable = [], []
-        for index in np.flatnonzero(
-            distances_m <= slack_m + current.farthest_m(1) * np.abs(elapsed_s)
-        ):
+        for index in np.flatnonzero(is_near):
             event, seconds = events[index], float(elapsed_s[index])
             assert event.outline is not None
             from_expected_m = sighting.outline.distance(current.carried(event.outline, seconds))
@@ -139,3 +133,11 @@ class EventTracker:
                 reachable.append((from_expected_m, index))
         # Of several that could have drifted here, only one is taken: two slicks stay two.
         return touching or [events[index] for _, index in sorted(reachable)[:1]]
+
+
+def _turn_of(outlines: shapely.STRtree, sighting: Sighting) -> tuple[float, float]:
+    """A patch right on an event has first claim to it. Unplaced ones join the others last."""
+    if sighting.outline is None:
+        return math.inf, 0
+    _, distances_m = outlines.query_nearest(sighting.outline, return_distance=True)
+    return min(distances_m, default=1e9), -sighting.outline.area

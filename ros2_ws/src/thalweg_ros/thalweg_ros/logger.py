@@ -14,17 +14,15 @@ from thalweg.geometry.pose import Pose
 from thalweg.geometry.view import View
 from thalweg.inference.segmenter import Segmentation
 from thalweg.pipeline import outgoing
+from thalweg.pipeline.markers import Marked, markers
 from thalweg.sources.messages import stamp_s
 from thalweg.sources.recording import Frame
 from thalweg.spills.recorder import SpillRecorder
-from thalweg.spills.records import Spill
 from thalweg.spills.schema import UnwritableLogError
 from thalweg_ros.messages import segmentation_of
 from thalweg_ros.node import NEWEST, SENSOR, Outlet, latched
 from thalweg_ros.placed import PlacedNode
 from thalweg_ros.worker import NewestOnly
-
-_MOST_MARKED = 200
 
 Job = tuple[Frame, Segmentation, View | None, Pose, Pose]
 
@@ -36,7 +34,7 @@ class LoggerNode(PlacedNode):
         self._recorder: SpillRecorder | None = None
         self._events = Outlet(self, SpillMessage, "spills", latched(100))
         self._markers = Outlet(self, MarkerArray, "markers", latched(1))
-        self._spills: dict[int, Spill] = {}
+        self._marked, self._logged_ids = Marked(), set[int]()
         self._mask_s, self._log_fault, self._has_fix = -math.inf, "", False
         self._water: SegmentationMessage | None = None
         # A full disk must not stop the nodes that share this process.
@@ -61,7 +59,7 @@ class LoggerNode(PlacedNode):
         return [warning for warning in unplaced if warning] + stale + self.unheard_inputs("fix")
 
     def figures(self) -> dict[str, object]:
-        return {"drops": self._worker.drops, "spills": len(self._spills), "log": self._path}
+        return {"drops": self._worker.drops, "spills": len(self._logged_ids), "log": self._path}
 
     def close(self) -> None:
         super().close()
@@ -97,12 +95,11 @@ class LoggerNode(PlacedNode):
         except ThalwegError as error:
             written, self._log_fault = [], str(error)
         for spill, replaces in written:
-            for old in (*replaces, spill.id):
-                self._spills.pop(old, None)
-            self._spills[spill.id] = spill
+            self._marked.add(spill, replaces)
+            self._logged_ids = self._logged_ids.difference(replaces) | {spill.id}
             self._events.send(outgoing.spill_event(self.frames, spill, replaces))
         # Each time, because the odometry frame drifts against the Earth.
-        if self._spills and on_earth.fix:
-            head, latest = outgoing.header(frame.time_s, self.frames.odom), [*self._spills.values()]
-            self._markers.send(outgoing.markers(head, latest[-_MOST_MARKED:], on_earth, on_map))
+        if self._marked.spills and on_earth.fix:
+            head = outgoing.header(frame.time_s, self.frames.odom)
+            self._markers.send(markers(head, self._marked.spills, on_earth, on_map))
         self.count_output(frame.time_s)

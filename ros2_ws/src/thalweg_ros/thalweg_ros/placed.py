@@ -3,6 +3,7 @@
 import math
 from dataclasses import replace
 from functools import partial
+from importlib.util import find_spec
 from typing import Any
 
 from sensor_msgs.msg import CameraInfo, CompressedImage
@@ -17,7 +18,14 @@ from thalweg.pipeline import outgoing
 from thalweg.pipeline.rig import Rig
 from thalweg.scaling import scale_image
 from thalweg.sources.locator import Locator
-from thalweg.sources.messages import POSE_INPUTS, PoseFeed, image_of, lens_of, stamp_s
+from thalweg.sources.messages import (
+    GIMBAL_STATUS,
+    POSE_INPUTS,
+    PoseFeed,
+    image_of,
+    lens_of,
+    stamp_s,
+)
 from thalweg.sources.recording import Frame, Size
 from thalweg_ros.messages import message_class
 from thalweg_ros.node import NEWEST, SENSOR, ThalwegNode
@@ -43,9 +51,10 @@ class PlacedNode(ThalwegNode):
             default = from_mavros if role in _DEFAULT_ROLES[self.config.vehicle] else "none"
             if (topic := self.setting(role, default)) != "none":
                 self._topics[role] = topic
-                self.create_subscription(
-                    message_class(kind), topic, partial(self._hear, role), SENSOR
-                )
+                self._listen(role, kind, topic)
+                prefix = topic.removesuffix(from_mavros.removeprefix("/mavros/"))
+                if role == "gimbal" and prefix != topic and find_spec("mavros_msgs"):
+                    self._listen(role, GIMBAL_STATUS[0], prefix + GIMBAL_STATUS[1])
         info_topic = self.setting("camera_info", "/thalweg/camera_info")
         self.create_subscription(CameraInfo, info_topic, self._calibrate, NEWEST)
         self.transforms = Transforms(self, self._follow)
@@ -102,6 +111,9 @@ class PlacedNode(ThalwegNode):
         if pose.is_placed:
             links.append(outgoing.vehicle_transform(self.frames, time_s, pose))
         self.transforms.offer(links)
+
+    def _listen(self, role: str, kind: str, topic: str) -> None:
+        self.create_subscription(message_class(kind), topic, partial(self._hear, role), SENSOR)
 
     def _hear(self, role: str, message: Any) -> None:
         self._heard_s[role] = now_s = self.tick()

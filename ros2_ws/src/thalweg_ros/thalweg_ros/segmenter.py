@@ -17,6 +17,7 @@ from thalweg.inference.segmenter import Context, Segmentation, survey_of
 from thalweg.pipeline import camera_watch, drawing, outgoing
 from thalweg.pipeline.perception import Pace
 from thalweg.scaling import fit_within, scale_image
+from thalweg.sources.images import jpeg
 from thalweg.sources.messages import IMAGE_TYPES, image_of, stamp_s
 from thalweg.spills.evidence import LONG_SIDE_PX
 from thalweg_ros.horizon import Horizon
@@ -116,9 +117,9 @@ class SegmenterNode(ThalwegNode):
         head = outgoing.header(captured_s, message.header.frame_id)
         fields = segmentation_fields(head, size, found)
         if self._task == "spill" and (found.classes.any() or np.any(found.waste)):
-            fields["jpeg"] = outgoing.jpeg(scale_image(pixels, fit_within(size, LONG_SIDE_PX)))
+            fields["jpeg"] = jpeg(scale_image(pixels, fit_within(size, LONG_SIDE_PX)))
         if self._task == "water" and self._glimpses.is_due(captured_s):
-            fields["jpeg"] = outgoing.jpeg(scale_image(pixels, found.size))
+            fields["jpeg"] = jpeg(scale_image(pixels, found.size))
         self._result.send(fields)
         self.count_output(captured_s)
         if self._mask.is_wanted:

@@ -13,7 +13,7 @@ import numpy as np
 from thalweg.arrays import Image, Mask
 from thalweg.errors import ThalwegError
 
-_DEVICE_FILES = ("/dev/nvidia0", "/dev/nvgpu", "/dev/nvhost-gpu")
+_DEVICE_FILES = ("/dev/nvidia0", "/dev/nvidiactl", "/dev/nvgpu", "/dev/nvhost-gpu")
 
 Enqueue = Callable[[int, list[int]], None]  # given a stream and the buffers' device addresses
 

@@ -58,7 +58,10 @@ def feed_for(
     if source.startswith("/dev/"):
         return partial(_v4l2, source, settings.size or calibrated)
     if source.startswith(_GSTREAMER):
-        return partial(_gstreamer, shlex.split(source.removeprefix(_GSTREAMER)))
+        try:
+            return partial(_gstreamer, shlex.split(source.removeprefix(_GSTREAMER)))
+        except ValueError as error:
+            raise ThalwegError(f"live.source: {error}") from None
     scheme, separator, rest = source.partition("://")
     if not separator:
         require_file(Path(source))
@@ -148,6 +151,7 @@ def _file(video: VideoFile, clock: Callable[[], float]) -> Feed:
     while not (start_s := clock()):  # a simulator's reads zero until it starts
         time.sleep(_POLL_S)
     while True:
+        due_s = None
         for time_s, size, picture in video.decode():
             due_s = start_s + time_s
             while (early_s := due_s - clock()) > 1e-4 and clock() >= start_s - 1:
@@ -155,4 +159,6 @@ def _file(video: VideoFile, clock: Callable[[], float]) -> Feed:
             if early_s > 1e-4:
                 return
             yield Shot(None, size, picture, due_s)
+        if due_s is None:
+            raise ThalwegError(video.damage)
         start_s = max(start_s + video.duration_s, clock())

@@ -37,7 +37,7 @@ PROTOCOLS = {
     "gopro-webcam": _Protocol(
         8080,
         (f"{_USB_CONTROL}0", "/gopro/webcam/stop"),
-        "/gopro/webcam/start?res=7&",
+        "/gopro/webcam/start?res=7&fov=0&",  # 720p and Wide, whatever it was last used with
         ("/gopro/webcam/stop", "/gopro/webcam/exit"),
     ),
 }

@@ -29,7 +29,7 @@ def mosaic(folder: Path, _: Scheme) -> list[Sample]:
         image, seen = colours.read(tile, shape)
         with open_raster(mask) as raster:
             values = raster.read(1, window=window_of(tile), out_shape=shape)
-            codes = water_codes(values, raster.nodata, mask)
+            codes = water_codes(values, raster.nodata, mask, set())
         return Labelled(image, np.where(seen & (codes != UNSEEN), codes, np.uint8(IGNORE)))
 
     return [

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from thalweg.arrays import Mask
-from thalweg.pipeline.outgoing import jpeg
 from thalweg.pipeline.pages import write_page
+from thalweg.sources.images import jpeg
 from thalweg_training.labels import FRAME_SIZE, IGNORE
 from thalweg_training.scoring.examiner import Answer
 

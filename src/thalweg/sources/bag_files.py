@@ -1,0 +1,81 @@
+"""Opens a bag's files, in whatever state its recorder left them."""
+
+import re
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from rosbags.highlevel import AnyReader
+from rosbags.typesys import Stores, get_typestore
+
+from thalweg.errors import ThalwegError, require_file
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+_ROS1_MCAP = b"\x04\x00\x00\x00ros1"  # the profile, first in the header record
+_ZSTD = b"\x28\xb5\x2f\xfd"
+_MENDS = {
+    ".mcap": "the bag is damaged or cut off (`mcap recover` may mend it)",
+    ".active": "the bag was never closed (`rosbag reindex` it, and end its name in .bag)",
+    ".zstd": "it needs its bag's metadata.yaml, or to be unpacked with `zstd -d`",
+}
+
+
+def readable_parts(path: Path, damage: list[str]) -> list[Path]:
+    """Adds the parts that cannot be read to `damage`."""
+    if not path.is_dir():
+        require_file(path)
+        with path.open("rb") as file:
+            if _ROS1_MCAP in file.read(32):
+                raise ThalwegError(f"{path}: holds ROS 1 messages in MCAP; give the original .bag")
+        return [path]
+    if (metadata := path / "metadata.yaml").is_file() and metadata.stat().st_size:
+        return [path]
+    # A recorder that lost its power leaves no metadata, and its last file unfinished.
+    parts = []
+    for part in sorted(path.glob("[!.]*")):
+        if part.suffix.lower() in (".mcap", ".db3", ".zstd"):
+            try:
+                with reading([part], str(part)):
+                    parts.append(part)
+            except ThalwegError as error:
+                damage.append(str(error))
+    if not parts:
+        raise ThalwegError(damage[0] if damage else f"{path}: holds no bag")
+    return parts
+
+
+@contextmanager
+def reading(parts: list[Path], name: str) -> Iterator[AnyReader]:
+    # Older ROS 2 bags hold no type definitions.
+    types = get_typestore(Stores.ROS2_HUMBLE)
+    try:
+        with ExitStack() as stack:
+            paths = [_plainly_named(part, stack) for part in parts]
+            yield stack.enter_context(AnyReader(paths, default_typestore=types))
+    except (ThalwegError, PermissionError):
+        raise
+    except Exception as error:  # rosbags lets its storage libraries' own errors through
+        cause = _MENDS.get(parts[0].suffix.lower(), "the bag is damaged or cut off")
+        raise ThalwegError(f"{name}: {cause}: {error}") from None
+
+
+def unpacked(raw: bytes) -> bytes:
+    """Only the metadata, which may be lost, says that a bag's messages are compressed."""
+    return zstd.decompress(raw) if raw[:4] == _ZSTD else raw
+
+
+def _plainly_named(path: Path, stack: ExitStack) -> Path:
+    """rosbags goes by the suffix, in lower case, and puts the path in a URI unescaped."""
+    suffix = "" if path.is_dir() else path.suffix.lower()
+    is_misread = path.suffix == ".bag" if path.is_dir() else path.suffix != suffix
+    if not is_misread and not re.search("[#?%]", str(path)):
+        return path
+    link = Path(stack.enter_context(tempfile.TemporaryDirectory()), f"bag{suffix}")
+    link.symlink_to(path.resolve())
+    return link
