@@ -1,4 +1,4 @@
-"""Every command but replay's long run, on a small and a large input: seconds and peak megabytes."""
+"""The commands on small and large inputs, and on ten times as much: seconds and peak megabytes."""
 
 import sys
 import tempfile
@@ -18,59 +18,75 @@ from thalweg.arrays import Floats
 from thalweg.clock import iso_of
 from thalweg.geometry.geodesy import LocalFrame
 from thalweg.inference.self_check import check_frame
+from thalweg.pipeline import outgoing
+from thalweg.pipeline.mcap import Mcap
 from thalweg.spills.log import SpillLog
 from thalweg.spills.records import Attributes, Evidence, Spill
 
 Case = tuple[str, tuple[object, ...]]
 
 
+def _video(path: Path, codec: str, size: tuple[int, int], seconds: int) -> Path:
+    image, options = cv2.resize(check_frame(), size), {"preset": "ultrafast"}
+    if codec == "libx265":
+        options["x265-params"] = "log-level=none"
+    with av.open(str(path), "w") as container:
+        stream = container.add_stream(codec, 30, options)
+        assert isinstance(stream, av.VideoStream)
+        stream.codec_context.width, stream.codec_context.height = size
+        for index in range(30 * seconds):
+            frame = av.VideoFrame.from_ndarray(np.roll(image, index * size[0] // 200, 1), "rgb24")
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode(None))
+    return path
+
+
 def videos(folder: Path) -> Iterator[Case]:
-    for name, codec, size in (
-        ("360p H.264", "libx264", (640, 360)),
-        ("4K H.265", "libx265", (3840, 2160)),
-    ):
-        path, image = folder / f"{codec}.mp4", cv2.resize(check_frame(), size)
-        options = {"preset": "ultrafast"} | (
-            {"x265-params": "log-level=none"} if "265" in codec else {}
-        )
-        with av.open(str(path), "w") as container:
-            stream = container.add_stream(codec, 30, options)
-            assert isinstance(stream, av.VideoStream)
-            stream.codec_context.width, stream.codec_context.height = size
-            for index in range(90):
-                frame = av.VideoFrame.from_ndarray(
-                    np.roll(image, index * size[0] // 200, 1), "rgb24"
-                )
-                container.mux(stream.encode(frame))
-            container.mux(stream.encode(None))
-        yield f"replay, 3 s of {name}", ("replay", path, "--out", folder / codec, "--record")
-    yield (
-        "replay, that 360p run's bag",
-        ("replay", folder / "libx264/recording", "--out", folder / "bag"),
-    )
+    out = ("--out", folder / "out")
+    for seconds in (3, 30):
+        small = _video(folder / "small.mp4", "libx264", (640, 360), seconds)
+        yield f"replay, {seconds} s of 360p H.264", ("replay", small, *out)
+    yield "calibrate, the same", ("calibrate", small, "--config", _boat(folder))
+    large = _video(folder / "large.mp4", "libx265", (3840, 2160), 3)
+    yield "replay --record, 3 s of 4K H.265", ("replay", large, "--out", folder, "--record")
+    yield "replay, that bag of 720p JPEGs", ("replay", folder / "recording", *out)
+    image = cv2.resize(check_frame(), (1280, 720))
+    with closing(Mcap(folder / "raw")) as bag:
+        for index in range(90):
+            head = outgoing.header(time_s := 1.75e9 + index / 30, "camera")
+            fields = outgoing.image(head, np.roll(image, 6 * index, 1))
+            bag.write("/image", "sensor_msgs/msg/Image", fields, time_s)
+    yield "replay, a like bag of raw images", ("replay", folder / "raw", *out)
+    yield "demo", ("demo", *out)
+
+
+def _boat(folder: Path) -> Path:
+    (folder / "boat.yaml").write_text("camera: {horizontal_fov_deg: 90, height_m: 0.5}")
+    return folder / "boat.yaml"
 
 
 def photos(folder: Path) -> Iterator[Case]:
-    (large := folder / "photos").mkdir()
-    for index in range(10):
-        cv2.imwrite(str(large / f"{index}.jpg"), cv2.resize(check_frame()[..., ::-1], (5472, 3648)))
-    yield (
-        "replay, ten 20 MP photos",
-        ("replay", large, "--config", "drone", "--out", folder / "flight"),
-    )
-    yield "segment, the same", ("segment", large, "--out", folder / "masks")
-    yield "classify, the same", ("classify", large)
+    photo = cv2.imencode(".jpg", cv2.resize(check_frame()[..., ::-1], (5472, 3648)))[1].tobytes()
+    (card := folder / "card").mkdir()
+    for count in (10, 100):
+        for index in range(count):
+            (card / f"{index}.jpg").write_bytes(photo)
+        flight = ("--config", "drone", "--out", folder / "flight")
+        yield f"replay, {count} photos of 20 MP", ("replay", card, *flight)
+        yield "segment, the same", ("segment", card, "--out", folder / "masks")
+        yield "classify, the same", ("classify", card)
 
 
 def tracks(folder: Path) -> Iterator[Case]:
-    rows = (f"{iso_of(1.75e9 + n / 10)},{40 + n * 1e-6:.7f},10\n" for n in range(72_000))
-    (folder / "track.csv").write_text("time,lat,lon\n" + "".join(rows))
-    yield "telemetry, two hours of CSV at 10 Hz", ("telemetry", folder / "track.csv")
+    for count in (7200, 72_000):
+        rows = (f"{iso_of(1.75e9 + n / 10)},{40 + n * 1e-6:.7f},10\n" for n in range(count))
+        (folder / "track.csv").write_text("time,lat,lon\n" + "".join(rows))
+        yield f"telemetry, {count:,} rows of CSV", ("telemetry", folder / "track.csv")
 
 
 def logs(folder: Path) -> Iterator[Case]:
     photo, datum = cv2.imencode(".jpg", check_frame())[1].tobytes(), LocalFrame(40, 10)
-    for count in (10, 10_000):
+    for count in (1000, 10_000):
         spills = []
         for n in range(count):
             (lat, lon), time_s = datum.to_degrees(20.0 * n, 0.0), 1.75e9 + n

@@ -20,13 +20,14 @@ from thalweg.sim.voyage import Voyage
 from thalweg.sources.messages import stamp_s
 
 TESTS = Path(__file__).parents[1] / "tests"
+NODES = ("camera", "water", "spill", "grid", "logger")
 SIZE, WARM_UP_S, MEASURED_S = (1280, 720), 7, 10
 
 
 def write_vehicle(folder: Path, rate_hz: float) -> Path:
     voyage, lens = Voyage(), Lens.from_field_of_view(*SIZE, 90)
     with closing(VideoWriter(folder / "camera.mp4", SIZE, quality=20)) as video:
-        for time_s in (np.arange(20) / rate_hz).tolist():
+        for time_s in (np.arange(2 * rate_hz) / rate_hz).tolist():
             video.add(render(voyage.scene, voyage.view(lens, time_s), time_s).image, time_s)
     (folder / "boat.yaml").write_text(
         "camera: {horizontal_fov_deg: 90, height_m: 0.5, pitch_deg: 0}\n"
@@ -54,7 +55,7 @@ def measure(folder: Path, rate_hz: float) -> None:
             lambda m, a=arrivals: a.setdefault(stamp_s(m, 0), time.time()),
             100,
         )
-    graph.start("camera", "water", "spill", "grid", "logger", config=config)
+    graph.start(*NODES, config=config)
     start_s = time.time() + WARM_UP_S
     while time.time() < start_s + MEASURED_S + 1:
         graph.send_pose(time.time())
@@ -70,12 +71,15 @@ def measure(folder: Path, rate_hz: float) -> None:
     )
 
 
-def main() -> None:
+def as_launched() -> None:
     sys.path += [str(TESTS), str(TESTS / "ros")]
     os.environ.pop("ROS_PYTHON_CHECK_FIELDS", None)
-    # As the launch files set them.
     os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"] = str(shipped.PRESETS / "ros/fastdds.xml")
     os.environ |= {"MALLOC_MMAP_THRESHOLD_": "33554432", "MALLOC_TRIM_THRESHOLD_": "268435456"}
+
+
+def main() -> None:
+    as_launched()
     for rate_hz in map(float, sys.argv[1:] or (30, 10)):
         with tempfile.TemporaryDirectory() as folder:
             measure(Path(folder), rate_hz)

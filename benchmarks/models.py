@@ -1,5 +1,6 @@
-"""The shipped models beside eWaSR, all on ONNX Runtime. Needs thalweg-training."""
+"""The shipped models beside the published networks and a small CNN. Needs thalweg-training."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -28,22 +29,31 @@ class Logits(torch.nn.Module):
         return self.network.logits(normalise(image))
 
 
+def peer(name: str) -> Logits:
+    """Its weights are random, which does not change its speed."""
+    recipe = load_recipes(Path(__file__).parents[1] / "training/recipes/ewasr.yaml")[""]
+    network = recipe.network.model_copy(update={"name": name})
+    return Logits(build(recipe.model_copy(update={"network": network}), pretrained=False)).eval()
+
+
 def main() -> None:
     image = simulated_frame(np.random.default_rng(0), oil_share=1).image
-    # Its weights are random, which does not change its speed.
-    recipe = load_recipes(Path(__file__).parents[1] / "training/recipes/ewasr.yaml")[""]
-    peer = open_session(trace(Logits(build(recipe, pretrained=False)), ["logits"]))
     water, spill = (open_segmenter(ModelFile.open(name)) for name in ("water", "spill"))
-    times = median_ms(
-        {
-            "eWaSR, FP32": partial(peer.run, None, {INPUT: image[None]}),
-            "water": partial(water.segment, image),
-            "spill": partial(spill.segment, image),
-        },
-        rounds=20,
-    )
+    runs: dict[str, Callable[[], object]] = {
+        f"{name}, ONNX Runtime FP32": partial(
+            open_session(trace(peer(name), ["logits"])).run, None, {INPUT: image[None]}
+        )
+        for name in ("ewasr", "pyramid")
+    }
+    runs["water"], runs["spill"] = partial(water.segment, image), partial(spill.segment, image)
+    runs["water, borrowing"] = partial(water.segment, image, None, water.segment(image).context)
+    times = median_ms(runs, rounds=20)
+    with torch.inference_mode():
+        for name in ("ewasr", "wodis", "wasr"):
+            run = partial(peer(name), torch.tensor(image)[None])
+            times |= median_ms({f"{name}, PyTorch": run}, rounds=2)
     for name, ms in times.items():
-        print(f"{name:12} {ms:6.1f} ms  {times['eWaSR, FP32'] / ms:4.1f}x")
+        print(f"{name:28} {ms:7.1f} ms  {times['ewasr, ONNX Runtime FP32'] / ms:5.2f}x")
 
 
 if __name__ == "__main__":
