@@ -17,7 +17,7 @@ RUN if [ ! -d /opt/ros/${DISTRO} ]; then \
     fi && \
     apt-get update && apt-get install -y --no-install-recommends \
       build-essential cmake python3-colcon-common-extensions python3-venv \
-      ros-${DISTRO}-ros-base ros-${DISTRO}-rosbag2-storage-mcap \
+      ros-${DISTRO}-ros-base ros-${DISTRO}-mavros-msgs ros-${DISTRO}-rosbag2-storage-mcap \
       gstreamer1.0-tools gstreamer1.0-plugins-base gstreamer1.0-plugins-good && \
     rm -rf /var/lib/apt/lists/*
 
@@ -27,7 +27,7 @@ RUN source /opt/ros/${DISTRO}/setup.bash && cd ros2_ws && colcon build
 # The system's packages supply TensorRT. ROS's messages were compiled against NumPy 1.
 RUN python3 -m venv --system-site-packages venv && venv/bin/pip install --no-cache-dir ".${EXTRAS}" "numpy<2"
 
-ENV PATH=/opt/thalweg/venv/bin:${PATH} THALWEG_CACHE=/data/engines ROS_LOG_DIR=/data/ros-logs
+ENV PATH=/opt/thalweg/venv/bin:${PATH} HOME=/data THALWEG_CACHE=/data/engines ROS_LOG_DIR=/data/ros-logs
 WORKDIR /data
 ENTRYPOINT ["/bin/bash", "-c", "source /opt/thalweg/ros2_ws/install/setup.bash && exec \"$@\"", "--"]
 CMD ["thalweg", "doctor"]

@@ -4,6 +4,9 @@
 x-common: &common
   network_mode: host
   ipc: host  # images pass through /dev/shm
+  # Fast DDS cannot open another user's shared memory, so this must be whoever runs MAVROS.
+  user: ${THALWEG_USER:-1000:1000}
+  group_add: [video]
   stop_signal: SIGINT
 
 x-vehicle: &vehicle
@@ -44,6 +47,7 @@ services:
     build:
       context: ..
       dockerfile: docker/Dockerfile
+      args: {BASE: "osrf/ros:${THALWEG_DISTRO:-jazzy}-desktop", DISTRO: "${THALWEG_DISTRO:-jazzy}"}
     environment: [DISPLAY]
     volumes:
       - ${THALWEG_DATA:-/var/lib/thalweg}:/data

@@ -1,5 +1,5 @@
 # Nav2 on Thalweg's grid. These sections replace those of the same names in your own file.
-# Set robot_radius and the stop zone for your hull. docs/nav2.md explains the rest.
+# Set robot_radius and the approach circle for your hull. docs/nav2.md explains the rest.
 
 planner_server:
   ros__parameters:
@@ -103,13 +103,16 @@ collision_monitor:
     base_shift_correction: false  # it needs a transform newer than the last image
     source_timeout: 0.8  # counted from capture, so it must exceed the camera's latency
     stop_pub_timeout: 2.0
-    polygons: [Stop]
-    Stop:
+    polygons: [Approach]
+    # A stop zone would also forbid backing away, and hold the boat beside a bank for good.
+    Approach:
       type: circle
-      radius: 1.5
-      action_type: stop
+      radius: 0.4
+      action_type: approach
+      time_before_collision: 3.0
+      simulation_time_step: 0.1
       min_points: 1
-      max_points: 0  # Humble's name for the same limit
+      max_points: 1  # Humble's limit; at 0 it never lets the boat move
     observation_sources: [scan]
     scan:
       type: scan
