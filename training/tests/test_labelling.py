@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from PIL import Image
 
 from browsing import browser_page, serving
 from flooding import write_raster
@@ -50,3 +51,12 @@ def test_a_mosaics_infrared_finds_water_that_colour_cannot(tmp_path):
     assert (find_samples(tmp_path / "set")[0].load().labels == water).mean() > 0.95
     with pytest.raises(ThalwegError, match="holds something else"):
         Labeller(tmp_path / "m.tif", tmp_path)
+
+
+def test_another_trips_photo_of_the_same_name_does_not_replace_the_first(tmp_path):
+    for trip in ("red", "blue", "red"):
+        (tmp_path / trip).mkdir(exist_ok=True)
+        Image.new("RGB", (64, 48), trip).save(tmp_path / trip / "0001.jpg")
+        stroke = {"water": True, "width": 9, "points": [[5, 5]]}
+        Labeller(tmp_path / trip, tmp_path / "set").post(["0", "save"], [stroke])
+    assert len(find_samples(tmp_path / "set")) == 2

@@ -81,13 +81,13 @@ def test_a_network_learns_saves_exports_and_runs_in_the_pipeline(name, horizon, 
     image = with_level_horizon(image) if horizon else image
     frames = torch.from_numpy(np.stack([image, image[:, ::-1]]))
     labels = torch.zeros(frames.shape[:3], dtype=torch.uint8)
-    labels[:, len(image) // 2 :], labels[:, 0] = recipe.scheme.label_of(recipe.task), 255
+    labels[0, len(image) // 2 :], labels[:, 0] = recipe.scheme.label_of(recipe.task), 255
     tokens = network.backbone(normalise(frames)) if name in ("thalweg", "spotter") else None
 
-    before = [parameter.detach().clone() for parameter in network.parameters()]
     Learner(network, Cluster(0, 1, torch.device("cpu"))).learn(Batch(frames, labels, tokens), 0.1)
     assert all(parameter.isfinite().all() for parameter in network.parameters())
-    assert not all(map(torch.equal, before, network.parameters()))
+    learning = [each for each in network.parameters() if each.requires_grad]
+    assert np.mean([each.grad is not None and bool(each.grad.any()) for each in learning]) > 0.5
 
     checkpoint.save(tmp_path / checkpoint.LATEST, network)
     deployed = Deployed(checkpoint.load_trained(tmp_path))

@@ -5,11 +5,13 @@ import json
 import shutil
 import subprocess
 import sys
+from itertools import product
 
 import numpy as np
 import pytest
 import torch
 import yaml
+from PIL import Image
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from typer.testing import CliRunner
 
@@ -25,9 +27,11 @@ from thalweg_training.cli import app
 from thalweg_training.cluster import joined
 from thalweg_training.deployed import Deployed
 from thalweg_training.export import exam_of, export
+from thalweg_training.labels import Scheme
 from thalweg_training.precisions import objection
-from thalweg_training.recipe import Recipe
+from thalweg_training.recipe import Folder, Recipe
 from thalweg_training.recipe_file import load_recipes
+from thalweg_training.scoring.exam import Exam
 from thalweg_training.scoring.examiner import Examiner
 from thalweg_training.starting_point import restored
 from training_samples import RECIPES, cnn_settings, own_recipe
@@ -58,6 +62,9 @@ def test_a_recipe_ends_in_a_calibrated_model_with_its_scores(data, exported):
     recipe, run, result = exported
     card, files = result.card, {path.suffixes[0][1:] for path in run.glob("model.*.onnx")}
     assert "fp32" in files and files == set(card.precisions)
+    assert result.scores["fp16"] == pytest.approx(
+        result.scores["checkpoint"], abs=0.01, nan_ok=True
+    )
     assert files | set(result.refusals) == {"fp32", "fp16", "int8"}
     model = ModelFile.open(run / "model.onnx")
     assert exam_of(recipe, data).scores(Examiner.of(model), model.card) == card.scores
@@ -104,6 +111,24 @@ def test_an_interrupted_run_ends_where_an_unbroken_one_does(data, tmp_path, monk
         train(own_recipe("water", 5), data, tmp_path / "whole")
 
 
+def test_a_finished_run_is_not_passed_off_as_one_on_corrected_masks(data, tmp_path):
+    shutil.copytree(data / "water", tmp_path / "data/water")
+    train(recipe := Recipe(**cnn_settings(steps=1)), tmp_path / "data", tmp_path / "run")
+    first, second, *_ = sorted((tmp_path / "data/water/train/sim/masks").iterdir())
+    shutil.copy(first, second)
+    with pytest.raises(ThalwegError, match="other images or masks"):
+        train(recipe, tmp_path / "data", tmp_path / "run")
+
+
+def test_waste_with_a_class_of_its_own_is_split_by_class_and_can_be_scored(tmp_path):
+    for name, index in product(classes := ("clean", "waste", "algae"), range(4)):
+        (tmp_path / name).mkdir(exist_ok=True)
+        Image.new("RGB", (8, 8)).save(tmp_path / name / f"{index}.png")
+    exam = Exam(Scheme("waste", classes), tmp_path, {"val": Folder(part=(0.75, 1))})
+    found = [(s.path.parent.name, s.load().labels.max()) for s in exam.splits["val"]]
+    assert found == [("algae", 0), ("clean", 0), ("waste", 1)]
+
+
 def test_a_run_stops_when_patience_ends_and_keeps_its_best_epoch(data, tmp_path, monkeypatch):
     ious, weights = iter([0.5, 0.7, 0.6, 0.7, 0.9]), []
 
@@ -130,7 +155,9 @@ def test_two_processes_share_a_run_in_mixed_precision(data, tmp_path):
 def test_variants_start_from_one_another_and_end_in_a_table(data, tmp_path):
     variants = {"first": {}, "second": {"start_from": "first", "start_share": 1}}
     settings = cnn_settings(steps=2) | {"test": ["water/val/sim"], "variants": variants}
-    command("fit", written(tmp_path / "r.yaml", settings), "--data", data, "--out", tmp_path)
+    for name in variants:
+        words = ("--data", data, "--out", tmp_path, "--only", name)
+        command("fit", written(tmp_path / "r.yaml", settings), *words)
     first, second = (next(checkpoint.load_trained(tmp_path / n).parameters()) for n in variants)
     torch.testing.assert_close(first, second)
     rows = list(csv.DictReader((tmp_path / "results.csv").read_text().splitlines()))

@@ -12,6 +12,7 @@ from thalweg_training.datasets.finding import find_samples
 from thalweg_training.datasets.sample import Sample
 from thalweg_training.export import export
 from thalweg_training.fit import Training
+from thalweg_training.labels import DEFAULT_CLASSES
 from thalweg_training.recipe import Calibration, Folder, Recipe, Source, Views
 from thalweg_training.scoring import metrics
 from thalweg_training.scoring.exam import Scores
@@ -67,13 +68,13 @@ def _recipe(
 ) -> Recipe:
     credit = f"Your own frames, after: {'; '.join(base.card.training_data)}"
     sources = [Source(part=(0, _LEARNT_SHARE), weight=4, credit=credit)]
-    if original.task != "flood":
+    if original.task != "flood" and original.scheme.classes == DEFAULT_CLASSES[original.task]:
         # So that it does not forget the obstacles, or the oil, that these frames lack.
         sources.append(Source(use="simulated", weight=1, credit="Frames rendered by thalweg.sim"))
     # Never bolder than the model that it starts from.
     calibration = Calibration(
         measure="specificity",
-        at_least=max(min(own["specificity"], _MOST_SPECIFICITY_ASKED), 0.01),
+        at_least=max(min(_MOST_SPECIFICITY_ASKED, own["specificity"]), 0.01),
         lowest_threshold=max(base.card.thresholds.values(), default=0.5),
     )
     brief = {
@@ -91,7 +92,7 @@ def _recipe(
             "validation": kept_aside,
             "test": [],
             "schedule": original.schedule.model_copy(update=brief),
-            "calibration": calibration if own["specificity"] >= 0 else None,
+            "calibration": calibration,
         }
     )
 

@@ -31,6 +31,7 @@ def latest(run: Path) -> dict[str, Any]:
 def resumable(run: Path, recipe: Recipe) -> dict[str, Any]:
     """The latest state. A change to how the result is scored or calibrated is taken over."""
     if not (state := latest(run)):
+        (run / BEST).unlink(missing_ok=True)  # an abandoned run's would be exported instead
         return state
     earlier = Recipe.model_validate_json(state["recipe"])
     if (

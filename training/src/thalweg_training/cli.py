@@ -29,21 +29,18 @@ def fit(
 ) -> None:
     """Train a recipe, then calibrate, score and write OUT/<task>.onnx."""
     from thalweg.inference.gpu.builder import tensorrt
-    from thalweg.inference.model_file import ModelFile
     from thalweg_training.cluster import joined
     from thalweg_training.experiment import Experiment, write_comparison
 
     if engine:
         tensorrt()  # fails now, rather than after the training
-    scores = {}
     with joined() as cluster:
         experiment = Experiment(data, out, cache or out / "cache", cluster)
         for settings, run in experiment.runs(recipe, only or []):
             if cluster.is_first:
-                export(run, data, model := run / f"{settings.task}.onnx", engine=engine)
+                export(run, data, run / f"{settings.task}.onnx", engine=engine)
                 if run != out:
-                    scores[run.name] = ModelFile.open(model).card.scores
-                    write_comparison(out / "results.csv", scores)
+                    write_comparison(recipe, out)
 
 
 @app.command()
@@ -84,6 +81,7 @@ def evaluate(
 ) -> None:
     """Print a model's scores as JSON, at its own thresholds, for each split and source."""
     from thalweg.inference.model_file import ModelFile
+    from thalweg_training.labels import Scheme
     from thalweg_training.recipe import Folder
     from thalweg_training.scoring.exam import Exam, usual_splits
     from thalweg_training.scoring.examiner import Examiner
@@ -93,7 +91,8 @@ def evaluate(
     opened = ModelFile.open(model)
     card, examiner = opened.card, Examiner.of(opened)
     rename = recipe.rename if (recipe := stored_recipe(opened)) else {}
-    exam = Exam(card.task, data, usual_splits(card.task, data) or {"all": Folder()}, rename)
+    scheme = Scheme(card.task, tuple(card.classes), rename)
+    exam = Exam(scheme, data, usual_splits(card.task, data) or {"all": Folder()})
     print(json.dumps(exam.scores(examiner, card), indent=2))
     if page:
         splits = exam.splits.items()

@@ -70,7 +70,6 @@ def joined() -> Iterator[Cluster]:
     distributed.init_process_group(
         "nccl" if device.type == "cuda" else "gloo", timeout=_LONGEST_WAIT
     )
-    try:
-        yield Cluster(distributed.get_rank(), distributed.get_world_size(), device)
-    finally:
-        distributed.destroy_process_group()
+    yield Cluster(distributed.get_rank(), distributed.get_world_size(), device)
+    # Not after an error, when it would wait for the others, which are waiting for this one.
+    distributed.destroy_process_group()

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from thalweg.errors import ThalwegError
 from thalweg.inference.model_file import ModelFile
+from thalweg_training.checkpoint import LATEST
 from thalweg_training.cluster import Cluster
 from thalweg_training.fit import Training
 from thalweg_training.recipe import Recipe
 from thalweg_training.recipe_file import load_recipes
-from thalweg_training.scoring.exam import Scores
 
 _log = logging.getLogger("thalweg.training")
 
@@ -41,7 +41,8 @@ class Experiment:
             elif beside.suffix in (".yaml", ".yml"):
                 start = self._train(beside, "", self._out / beside.stem, (*waiting, run))
             else:
-                start = beside if beside.exists() else ModelFile.open(source).path
+                is_start = beside.is_file() or (beside / LATEST).is_file()
+                start = beside if is_start else ModelFile.open(source).path
         if self._cluster.is_first:
             _log.info("Run: %s", run)
         Training(recipes[name], self._data, run, self._cluster, start).finish(self._cache)
@@ -49,9 +50,12 @@ class Experiment:
         return run
 
 
-def write_comparison(path: Path, scores: dict[str, Scores]) -> None:
+def write_comparison(path: Path, out: Path) -> None:
+    """Of every variant that is finished, by this command or an earlier one."""
+    files = {name: out / name / f"{r.task}.onnx" for name, r in load_recipes(path).items()}
+    scores = {name: ModelFile.open(f).card.scores for name, f in files.items() if f.exists()}
     columns = dict.fromkeys(name for figures in scores.values() for name in figures)
-    with path.open("w", encoding="utf-8", newline="") as file:
+    with (out / "results.csv").open("w", encoding="utf-8", newline="") as file:
         writer = csv.DictWriter(file, ["variant", *columns])
         writer.writeheader()
         writer.writerows({"variant": name, **figures} for name, figures in scores.items())

@@ -78,7 +78,7 @@ def export(run: Path, data: Path, out: Path, precisions: Sequence[Precision]) ->
 def exam_of(recipe: Recipe, data: Path) -> Exam:
     splits = {} if recipe.validation else usual_splits(recipe.task, data)
     tests = {f"test:{folder.path}": folder for folder in recipe.test}
-    return Exam(recipe.task, data, splits | {"val": recipe.held_out} | tests, recipe.rename)
+    return Exam(recipe.scheme, data, splits | {"val": recipe.held_out} | tests)
 
 
 def save_with_card(graph: onnx.ModelProto, card: ModelCard, path: Path, recipe: Recipe) -> None:
@@ -91,7 +91,7 @@ def save_with_card(graph: onnx.ModelProto, card: ModelCard, path: Path, recipe: 
 
 
 def at_threshold(card: ModelCard, level: int) -> ModelCard:
-    names = ["water"] if "water" in card.classes else card.classes[1:]
+    names = ["water"] if card.task in ("water", "flood") else card.classes[1:]
     return card.model_copy(update={"thresholds": dict.fromkeys(names, level / 255)})
 
 
@@ -112,7 +112,8 @@ def _calibrated(
     def is_met(level: int) -> bool:
         pairs = examiner.pairs(held_out, at_threshold(card, level))
         if goal.measure == "specificity":
-            return metrics.overlap(pairs)["specificity"] >= goal.at_least
+            # Frames that are all water have no specificity, and so raise no objection.
+            return not metrics.overlap(pairs)["specificity"] < goal.at_least
         flagged = metrics.flagged_share(called for called, truth in pairs if not truth.any())
         return 1 - flagged >= goal.at_least
 

@@ -11,6 +11,7 @@ from torch.utils.data import DataLoader
 from torch.utils.tensorboard import SummaryWriter
 
 from thalweg.cli.running import progress_bar
+from thalweg.errors import ThalwegError
 from thalweg.inference.cpu import usable_cores
 from thalweg_training import checkpoint
 from thalweg_training.batches import Batches
@@ -43,6 +44,8 @@ class Training:
         self._steps = recipe.schedule.steps or self._epoch_steps * (recipe.schedule.epochs or 0)
         self._step: int = state.get("step", 0)
         self._epoch_ious: list[float] = state.get("epoch_ious", [])
+        if state.get("data", self._maker.data_digest) != self._maker.data_digest:
+            raise ThalwegError(f"{run}: holds a run on other images or masks; choose another --out")
         if state:
             self._network = build(recipe, pretrained=False)
             checkpoint.load_weights(self._network, state)
@@ -99,6 +102,8 @@ class Training:
         # On a CPU the network needs every core itself.
         on_gpu = self._cluster.device.type == "cuda"
         loaders = min(usable_cores() // self._cluster.size, _MOST_LOADERS) * on_gpu
+        if loaders:  # so that what the views draw on is loaded, or refused, once and here
+            self._maker.first_views(32)
         return DataLoader(
             Batches(self._recipe, self._maker, cache, self._places),
             batch_size=None,
@@ -124,5 +129,9 @@ class Training:
         _log.info("step %d of %d: loss %.4f", self._step, self._steps, loss)
         if self._is_done and self._start and self._recipe.start_share:
             blend_towards(self._network, self._start, self._recipe.start_share)
-        progress = {"step": self._step, "epoch_ious": self._epoch_ious}
+        progress = {
+            "step": self._step,
+            "epoch_ious": self._epoch_ious,
+            "data": self._maker.data_digest,
+        }
         checkpoint.save(self._run / checkpoint.LATEST, self._network, **progress, **learner.state())

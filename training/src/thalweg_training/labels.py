@@ -54,10 +54,16 @@ class Scheme:
     task: str
     classes: tuple[str, ...]
     rename: Mapping[str, str] = field(default_factory=dict)
+    others: tuple[str, ...] = ()  # names that count as the first class
 
     @classmethod
     def plain(cls, task: str) -> "Scheme":
         return cls(task, DEFAULT_CLASSES[task])
+
+    def simplified(self) -> "Scheme":
+        """With the task's usual classes, by which every model of it is scored."""
+        others = {"spill": self.classes[:1], "waste": self.classes}.get(self.task, ())
+        return Scheme(self.task, DEFAULT_CLASSES[self.task], self.rename, others)
 
     def label_of(self, name: str) -> int:
         index = self.classes.index(name)
@@ -80,6 +86,8 @@ class Scheme:
             return IGNORE
         if name in self.classes:
             return self.label_of(name)
+        if name in self.others:
+            return 0
         if self.task == "spill":
             if name in _OIL_SYNONYMS:
                 return self._label(_OIL_SYNONYMS[name], where)

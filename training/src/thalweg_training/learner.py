@@ -56,7 +56,7 @@ def _optimiser_for(network: SegmentingNetwork) -> Optimizer:
         {
             "params": [parameter],
             "peak": schedule.learning_rate * network.rate_share(name, parameter),
-            "is_pretrained": "encode" in name,
+            "is_pretrained": network.is_pretrained(name),
             "weight_decay": schedule.weight_decay * (parameter.ndim > 1),
         }
         for name, parameter in network.named_parameters()

@@ -1,5 +1,6 @@
 """A recipe: everything that decides a model. docs/training.md describes each setting."""
 
+from itertools import groupby
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -44,12 +45,17 @@ class Folder(Settings):
         return {"path": value} if isinstance(value, str) else value
 
     def samples(self, data: Path, scheme: Scheme) -> list[Sample]:
-        return self._part_of(find_samples(data / self.path, scheme))
+        samples = find_samples(data / self.path, scheme)
+        # Waste comes in one folder for each class, and a part should hold them all.
+        folders = groupby(samples, lambda sample: scheme.task == "waste" and sample.path.parent)
+        return self._part_of(*(list(folder) for _, folder in folders))
 
-    def _part_of(self, samples: list[Sample]) -> list[Sample]:
-        # In one piece, since neighbouring frames and tiles are much alike.
-        start, end = (round(share * len(samples)) for share in self.part)
-        samples = samples[min(start, len(samples) - 1) : max(end, start + 1)]
+    def _part_of(self, *folders: list[Sample]) -> list[Sample]:
+        samples = []
+        for folder in folders:
+            # In one piece, since neighbouring frames and tiles are much alike.
+            start, end = (round(share * len(folder)) for share in self.part)
+            samples += folder[min(start, len(folder) - 1) : max(end, start + 1)]
         count = min(self.most or len(samples), len(samples))
         return [samples[index * len(samples) // count] for index in range(count)]
 

@@ -5,6 +5,7 @@ same views many times. Tokens come from the onboard INT8 runtime, whose noise th
 """
 
 import hashlib
+import math
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -42,7 +43,7 @@ class ViewCache:
         self._recipe, self._maker, self._backbone = recipe, maker, backbone
         self._folder = parent / f"views-{self._key()}"
         self._shard_views = min(_SHARD_VIEWS, maker.count)
-        shards = range(maker.count // self._shard_views)
+        shards = range(math.ceil(maker.count / self._shard_views))
         self._fill([shard for shard in shards if not self._path(shard, "npz").exists()])
         self._tokens = [np.load(self._path(shard, "npy"), mmap_mode="r") for shard in shards]
         self._pictures = [dict(np.load(self._path(shard, "npz"))) for shard in shards]
@@ -64,7 +65,7 @@ class ViewCache:
         digest.update(str((self._recipe.network.taps, self._recipe.scheme)).encode())
         for weights in self._backbone.state_dict().values():
             digest.update(weights.numpy().tobytes())
-        digest.update(self._maker.fingerprint)
+        digest.update(self._maker.fingerprint.encode())
         return digest.hexdigest()[:12]
 
     def _fill(self, shards: list[int]) -> None:

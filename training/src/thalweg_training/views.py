@@ -1,9 +1,8 @@
 """Draws the training views of a recipe: a source, a frame, then its augmentations."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cached_property
-from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -43,7 +42,7 @@ class ViewMaker:
             "shores": reshape_shore,
             "boat": boat_framing,
             "obstacles": self._scatter_obstacles,
-            "glitter": lambda view, rng: glitter(_frame_sized(view), rng),
+            "glitter": glitter,
             "aerial": aerial_framing,
             "whole": whole_framing,
             "tarmac": pave,
@@ -73,13 +72,15 @@ class ViewMaker:
         rng = np.random.default_rng(self._recipe.seed)
         return [self.make(rng) for _ in range(count)]
 
+    @cached_property
+    def data_digest(self) -> str:
+        """Changes when a training image or mask is added or edited."""
+        return _digest_of(sample.load() for sample in self.samples)
+
     @property
-    def fingerprint(self) -> bytes:
-        """Changes when a training image or mask is edited, or the augmentation code is."""
-        digest = hashlib.sha256()
-        for frame in chain(self.first_views(32), (sample.load() for sample in self.samples)):
-            digest.update(frame.image[::8, ::8].tobytes() + frame.labels.tobytes())
-        return digest.digest()
+    def fingerprint(self) -> str:
+        """Also changes with the augmentation code."""
+        return self.data_digest + _digest_of(self.first_views(32))
 
     @property
     def labelled_samples(self) -> list[Sample]:
@@ -147,6 +148,13 @@ class ViewMaker:
             return [s for source, some in self._samples.items() if source.use == use for s in some]
 
         return OilComposer(self.labelled_samples, used_as("river"), used_as("oil_only"))
+
+
+def _digest_of(frames: Iterable[Labelled]) -> str:
+    digest = hashlib.sha256()
+    for frame in frames:
+        digest.update(frame.image[::8, ::8].tobytes() + frame.labels.tobytes())
+    return digest.hexdigest()
 
 
 def _frame_sized(view: Labelled) -> Labelled:

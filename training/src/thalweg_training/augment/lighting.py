@@ -8,7 +8,7 @@ from thalweg.arrays import Image, Mask
 from thalweg_training.augment.framing import log_uniform
 
 
-def relight(image: Image, rng: Generator, strength: float = 1.0) -> Image:
+def relight(image: Image, rng: Generator, strength: float) -> Image:
     """`strength` scales the colour changes, which oil can bear less of than water."""
     if rng.random() < 0.75:
         image = _recolour(image, rng, strength)

@@ -1,5 +1,6 @@
 """The augmentations of the ROSEBUD, LADOS and Blessem papers."""
 
+import threading
 from collections.abc import Callable, Sequence
 
 import cv2
@@ -12,7 +13,7 @@ from torchvision.transforms import v2
 
 from thalweg.arrays import Image
 from thalweg_training.augment.lighting import rain, veil
-from thalweg_training.labels import IGNORE, Labelled
+from thalweg_training.labels import FRAME_SIZE, IGNORE, Labelled
 
 ROSEBUD_DONORS = 6
 ROSEBUD_FORMS = 14  # the image itself, and thirteen more
@@ -39,12 +40,15 @@ def rosebud_form(frame: Labelled, form: int, donors: Sequence[Image]) -> Labelle
     return Labelled(image.astype(np.uint8), labels)
 
 
+_GLOBAL_GENERATOR = threading.Lock()  # views are made in threads
+
+
 def _by_torchvision(*steps: torch.nn.Module) -> Callable[[Labelled, Generator], Labelled]:
     composed = v2.Compose(steps)
 
     def augment(frame: Labelled, rng: Generator) -> Labelled:
         image = tv_tensors.Image(torch.tensor(frame.image).permute(2, 0, 1))
-        with torch.random.fork_rng(devices=[]):
+        with _GLOBAL_GENERATOR, torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(int(rng.integers(1 << 62)))
             image, labels = composed(image, tv_tensors.Mask(torch.tensor(frame.labels)))
         return Labelled(image.permute(1, 2, 0).contiguous().numpy(), labels.numpy())
@@ -56,7 +60,9 @@ def _sometimes(*steps: torch.nn.Module) -> torch.nn.Module:
     return v2.RandomApply([v2.RandomChoice(steps)], p=0.5)
 
 
-lados = _by_torchvision(v2.RandomHorizontalFlip(), v2.RandomResizedCrop((384, 512), (0.25, 1)))
+lados = _by_torchvision(
+    v2.RandomHorizontalFlip(), v2.RandomResizedCrop(FRAME_SIZE[::-1], (0.25, 1))
+)
 geometric = _by_torchvision(
     v2.RandomHorizontalFlip(),
     v2.RandomVerticalFlip(),

@@ -1,5 +1,6 @@
 """Finds the labelled images under a folder, whatever their layout."""
 
+import re
 from functools import partial
 from pathlib import Path
 
@@ -27,6 +28,7 @@ _LAYOUTS = (
 )
 _HELD_OUT = {"val", "valid", "validation", "test", "unseen"}
 _DEEPEST = 3
+_MASK = re.compile(r"(mask|label).*[/\\]|_mask\.", re.IGNORECASE)
 
 
 def find_samples(folder: Path, scheme: Scheme = WATER) -> list[Sample]:
@@ -41,7 +43,9 @@ def find_samples(folder: Path, scheme: Scheme = WATER) -> list[Sample]:
 def find_clean_samples(folder: Path) -> list[Sample]:
     """Every photo under the folder, labelled as background throughout."""
     paths = [
-        p for p in folder.rglob("*") if p.suffix.lower() in SUFFIXES and p.parent.name != "masks"
+        path
+        for path in folder.rglob("[!.]*")
+        if path.suffix.lower() in SUFFIXES and not _MASK.search(str(path.relative_to(folder)))
     ]
     if not paths:
         raise ThalwegError(f"{folder}: holds no photos")

@@ -13,7 +13,7 @@ from thalweg_training.labels import Labelled
 
 Shape = tuple[int, int]
 
-_LONGEST_SIDE_PX = 768
+LONG_SIDE_PX = 768
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,11 +34,7 @@ class Sample:
         """Shrunk to near a view's scale, since warping a large photo directly would alias it."""
         frame = self.load()
         size = (frame.labels.shape[1], frame.labels.shape[0])
-        return (
-            frame.resized(fit_within(size, _LONGEST_SIDE_PX))
-            if max(size) > _LONGEST_SIDE_PX
-            else frame
-        )
+        return frame.resized(fit_within(size, LONG_SIDE_PX)) if max(size) > LONG_SIDE_PX else frame
 
 
 def draw(samples: list[Sample], rng: Generator) -> Labelled:

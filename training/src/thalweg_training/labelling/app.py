@@ -13,8 +13,9 @@ from thalweg.errors import ThalwegError
 from thalweg.files import replacing
 from thalweg.pipeline.local_server import Reply, as_json
 from thalweg.pipeline.pages import template
+from thalweg.sources.images import read_image
 from thalweg_training.labelling.forest import features_of, propose
-from thalweg_training.labelling.subjects import subjects_in
+from thalweg_training.labelling.subjects import Subject, subjects_in
 from thalweg_training.labels import IGNORE
 
 _CLASSES = b"other\nwater\n"
@@ -32,7 +33,8 @@ _STROKES = TypeAdapter(list[Stroke])
 
 class Labeller:
     def __init__(self, source: Path, out: Path) -> None:
-        self._subjects, self._out = subjects_in(source, out), out
+        self._out = out
+        self._subjects = [self._with_own_name(subject) for subject in subjects_in(source, out)]
         listing = out / "classes.txt"
         is_ours = (
             (out / "strokes").is_dir() and listing.is_file() and listing.read_bytes() == _CLASSES
@@ -80,6 +82,15 @@ class Labeller:
                 with replacing(file) as partial:
                     partial.write_bytes(content)
         return "image/png", _png((mask == 1)[..., None] * np.array(_WATER_BGRA, np.uint8))
+
+    def _with_own_name(self, subject: Subject) -> Subject:
+        """Another trip's 0001.jpg may be in the set already."""
+        name = subject.name
+        while (saved := self._out / f"images/{name}.png").is_file():
+            if np.array_equal(read_image(saved), subject.load()[0][0]):
+                break
+            name += "+"
+        return Subject(name, subject.load)
 
     def _load(self, index: int) -> tuple[list[Image], Mask, Floats]:
         pictures, seen = self._subjects[index].load()

@@ -36,7 +36,7 @@ def propose(features: Floats, strokes: Mask) -> Mask:
     table, rng = features.reshape(-1, count), np.random.default_rng(0)
     chosen = [rng.permutation(np.flatnonzero(marks == kind))[:_EXAMPLES_A_CLASS] for kind in (0, 1)]
     if not all(map(len, chosen)):
-        return np.full_like(strokes, len(chosen[1]) > 0)
+        return np.where(strokes == IGNORE, len(chosen[1]) > 0, strokes)
     examples = np.concatenate(chosen)
     forest = RandomForestClassifier(
         24, max_depth=12, class_weight="balanced", n_jobs=-1, random_state=0

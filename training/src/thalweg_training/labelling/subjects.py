@@ -13,9 +13,9 @@ from thalweg.flood.rasters import Tile
 from thalweg.pipeline.masks import open_pictures, require_own_names
 from thalweg.scaling import fit_within, scale_image
 from thalweg.sources.images import read_image
+from thalweg_training.datasets.sample import LONG_SIDE_PX
 from thalweg_training.labels import FRAME_SIZE
 
-_LONG_SIDE_PX = 768
 _VIDEO_FRAMES = 40
 
 Pictures = tuple[list[Image], Mask]  # true colour and any false colour; where there is a picture
@@ -44,7 +44,7 @@ def subjects_in(source: Path, out: Path) -> list[Subject]:
     subjects: list[Subject] = []
     for index, (frame, share) in enumerate(recording.frames()):
         if share * _VIDEO_FRAMES >= len(subjects):
-            image = frame.picture(fit_within(frame.size, _LONG_SIDE_PX))
+            image = frame.picture(fit_within(frame.size, LONG_SIDE_PX))
             subjects.append(Subject(f"{source.stem}_{index:06}", partial(_whole, image)))
     return subjects
 
@@ -55,8 +55,8 @@ def _tile(mosaic: Mosaic, tile: Tile, shape: tuple[int, ...]) -> Pictures:
 
 
 def _photo(path: Path) -> Pictures:
-    image = read_image(path, _LONG_SIDE_PX)
-    return _whole(scale_image(image, fit_within(image.shape[1::-1], _LONG_SIDE_PX)))
+    image = read_image(path, LONG_SIDE_PX)
+    return _whole(scale_image(image, fit_within(image.shape[1::-1], LONG_SIDE_PX)))
 
 
 def _whole(image: Image) -> Pictures:

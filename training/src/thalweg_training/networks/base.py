@@ -64,10 +64,13 @@ class SegmentingNetwork(nn.Module):
         probabilities = resized(self.logits(frames), frames).softmax(1)
         return probabilities.argmax(1, keepdim=True).float(), probabilities.amax(1, keepdim=True)
 
+    def is_pretrained(self, parameter_name: str) -> bool:
+        return "encode" in parameter_name
+
     def rate_share(self, name: str, parameter: Tensor) -> float:
         """Of the recipe's learning rate."""
         schedule = self.recipe.schedule
-        if "encode" in name:
+        if self.is_pretrained(name):
             return schedule.encoder_rate_share
         return 1.0 if parameter.ndim > 1 else schedule.bias_rate_share
 

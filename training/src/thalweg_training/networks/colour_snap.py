@@ -22,6 +22,11 @@ class ColourSnap(nn.Module):
         self.weights = nn.Parameter(torch.full((len(_WINDOWS), 3, 1, 1), 0.15))
 
     def forward(self, frames: Tensor, coarse: Tensor) -> Tensor:
+        # The variances below are small differences, which half precision would swamp.
+        with torch.autocast(frames.device.type, enabled=False):
+            return self._snapped(frames, coarse.float())
+
+    def _snapped(self, frames: Tensor, coarse: Tensor) -> Tensor:
         colours = functional.avg_pool2d(frames, _STRIDE)
         colours = (self.opponents @ colours.flatten(2)).unflatten(2, colours.shape[2:])
         logits = resized(coarse, colours)

@@ -49,6 +49,5 @@ class Mask2Former(SegmentingNetwork):
             class_labels=present,
         ).loss
 
-    def rate_share(self, name: str, parameter: Tensor) -> float:
-        is_swin = "pixel_level_module.encoder" in name
-        return self.recipe.schedule.encoder_rate_share if is_swin else 1.0
+    def is_pretrained(self, parameter_name: str) -> bool:
+        return "pixel_level_module.encoder" in parameter_name

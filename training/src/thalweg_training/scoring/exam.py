@@ -26,12 +26,10 @@ def usual_splits(task: str, data: Path) -> dict[str, Folder]:
 
 
 class Exam:
-    def __init__(
-        self, task: str, data: Path, splits: Mapping[str, Folder], rename: Mapping[str, str]
-    ) -> None:
-        self._task, self._data, self._folders, self._rename = task, data, splits, rename
-        scheme = Scheme(task, Scheme.plain(task).classes, rename)
-        self.splits = {name: folder.samples(data, scheme) for name, folder in splits.items()}
+    def __init__(self, scheme: Scheme, data: Path, splits: Mapping[str, Folder]) -> None:
+        """`scheme` is the model's own."""
+        self._scheme, self._task, self._data, self._folders = scheme, scheme.task, data, splits
+        self.splits = {name: f.samples(data, scheme.simplified()) for name, f in splits.items()}
 
     def scores(self, examiner: Examiner, card: ModelCard) -> Scores:
         """Every figure whose data is present: for each split, and for each source within it."""
@@ -39,9 +37,9 @@ class Exam:
         for split, samples in self.splits.items():
             answers = examiner.answers(samples, card)
             if self._task == "waste":
-                scores |= _under(split, self._frame_labels(split, answers, card))
+                scores |= _under(split, self._frame_labels(split, answers))
                 continue
-            scores |= _under(split, self._measures(answers) | self._by_class(split, answers, card))
+            scores |= _under(split, self._measures(answers) | self._by_class(split, answers))
             sources = dict.fromkeys(sample.source for sample in samples)
             for source in sources if len(sources) > 1 else ():
                 own = [answer for answer in answers if answer.sample.source == source]
@@ -72,19 +70,18 @@ class Exam:
             "clean_photos_flagged": metrics.flagged_share(c for c, t in pairs if not t.any()),
         }
 
-    def _frame_labels(self, split: str, answers: list[Answer], card: ModelCard) -> Scores:
-        scheme = Scheme(card.task, tuple(card.classes), self._rename)
+    def _frame_labels(self, split: str, answers: list[Answer]) -> Scores:
+        scheme = self._scheme
         labels = [scheme.label_of(name) for name in scheme.classes]
         found = (labels[answer.raw.max()] for answer in answers)
         truth = (s.load().labels.max() for s in self._folders[split].samples(self._data, scheme))
         return metrics.frame_labels(zip(found, truth, strict=True))
 
-    def _by_class(self, split: str, answers: list[Answer], card: ModelCard) -> Scores:
+    def _by_class(self, split: str, answers: list[Answer]) -> Scores:
         """For a model of many classes, on a set that labels them."""
         ious: Scores = {}
         with suppress(ThalwegError):
-            if len(card.classes) > 2:
-                scheme = Scheme(card.task, tuple(card.classes), self._rename)
+            if len((scheme := self._scheme).classes) > 2:
                 samples = self._folders[split].samples(self._data, scheme)
                 labels = (at_frame_size(sample.load().labels) for sample in samples)
                 ious = metrics.class_ious(

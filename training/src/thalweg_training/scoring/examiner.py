@@ -11,7 +11,7 @@ from thalweg.arrays import Mask
 from thalweg.cli.running import progress_bar
 from thalweg.inference.cpu import CpuRuntime, usable_cores
 from thalweg.inference.model_file import ModelCard, ModelFile
-from thalweg.inference.segmenter import OIL_NUMBERS, Decision, Runtime
+from thalweg.inference.segmenter import Decision, Runtime, oil_in
 from thalweg.scaling import scale_image
 from thalweg_training.datasets.sample import Sample
 from thalweg_training.horizon import with_horizon
@@ -43,14 +43,12 @@ class Examiner:
                 for done, pair in enumerate(zip(new, pool.map(self._run, new), strict=True)):
                     self._kept[pair[0]] = pair[1]
                     advance(done / len(new))
-        wanted = np.isin(np.arange(256), OIL_NUMBERS if card.task == "spill" else 1).view(np.uint8)
         decision, answers = Decision(card), []
         for sample in samples:
             raw, confidence, labels = self._kept[sample]
             classes = decision.apply(raw, confidence).classes
-            answers.append(
-                Answer(sample, raw, classes, cv2.LUT(classes, wanted).view(bool), labels)
-            )
+            called = (oil_in(classes) if card.task == "spill" else classes) > 0
+            answers.append(Answer(sample, raw, classes, called, labels))
         return answers
 
     def pairs(self, samples: Sequence[Sample], card: ModelCard) -> list[tuple[Mask, Mask]]:
