@@ -1,5 +1,8 @@
 """`thalweg replay` beside decoding alone, the grid update, and start-up."""
 
+import statistics
+import subprocess
+import sys
 import tempfile
 import time
 from contextlib import closing
@@ -21,6 +24,7 @@ from thalweg.pipeline.video_writer import VideoWriter
 from thalweg.sim.render import render
 from thalweg.sim.voyage import DATUM, START_S, Voyage
 from thalweg.sources.telemetry import Telemetry
+from thalweg.spills.reading import LOG_NAME
 
 SIZE, RATE_HZ, SECONDS, LOOP_S = (1920, 1440), 30, 60, 2
 LENS = Lens(512, 384, 226, 226, 247, 194, "fisheye", (0.049, 0.013, -0.005, 0.0008))
@@ -61,6 +65,18 @@ def decoding_s(path: Path) -> float:
     return time.perf_counter() - start
 
 
+def first_frame_s(video: Path, out: Path) -> float:
+    """The spill log is made as soon as the first frame has been through the models."""
+    command = [sys.executable, "-m", "thalweg", "replay", str(video), "--out", str(out)]
+    start = time.perf_counter()
+    with subprocess.Popen(command) as replay:
+        while not (out / LOG_NAME).exists() and replay.poll() is None:
+            time.sleep(0.01)
+        seconds = time.perf_counter() - start
+        replay.kill()
+    return seconds
+
+
 def grid_update_ms() -> float:
     voyage, mapper, ticks = Voyage(), Mapper(GridConfig()), count()
     water = render(voyage.scene, voyage.view(LENS, 0)).water.view(np.uint8)
@@ -78,14 +94,11 @@ def main() -> None:
     print(f"thalweg --help: {min(run_command('--help')[0] for _ in range(5)):.2f} s")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        with closing(VideoWriter(folder / "one.mp4", (512, 384))) as one:
-            one.add(render(Voyage().scene, Voyage().view(LENS, 0)).image, 0)
         options = ("--config", "hero4-boat", "--out", folder / "out")
-        print(
-            f"replay of one frame: {run_command('replay', folder / 'one.mp4', *options)[0]:.2f} s"
-        )
         write_minute(folder)
         video = folder / "minute.mp4"
+        starts_s = [first_frame_s(video, folder / f"start{n}") for n in range(3)]
+        print(f"first frame processed: {statistics.median(starts_s):.2f} s")
         alone_s, mbit_s = decoding_s(video), video.stat().st_size * 8e-6 / SECONDS
         seconds, peak_mb = run_command("replay", video, "--track", folder / "track.gpx", *options)
     print(f"decoding a minute of 1920x1440 at 30 Hz and {mbit_s:.0f} Mbit/s: {alone_s:.1f} s")

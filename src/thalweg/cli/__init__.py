@@ -2,6 +2,8 @@
 
 
 def main() -> None:
+    import typer
+
     from thalweg.cli import (
         bench,
         calibrate,
@@ -20,6 +22,22 @@ def main() -> None:
     from thalweg.cli.running import new_app, run_app
 
     app = new_app("A safe occupancy grid and an oil-spill log, from one camera and a GPS.")
+
+    def show_version(is_asked: bool) -> None:
+        if is_asked:
+            from importlib.metadata import version
+
+            print(version("thalweg"))
+            raise typer.Exit
+
+    @app.callback()
+    def options(
+        _: bool = typer.Option(
+            False, "--version", callback=show_version, help="Print it and exit."
+        ),
+    ) -> None:
+        pass
+
     for command in (
         demo.demo,
         replay.replay,

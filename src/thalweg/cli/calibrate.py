@@ -16,7 +16,7 @@ def calibrate(
     config: VehicleFile = None,
     topic: Topics = None,
 ) -> None:
-    """Propose the camera's pitch, roll, latency and hull outline, as YAML."""
+    """Propose the camera's angles, latency and hull outline."""
     from thalweg.config import load_config
     from thalweg.pipeline.self_calibration import propose
 

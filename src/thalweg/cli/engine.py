@@ -19,7 +19,9 @@ class PrecisionChoice(str, Enum):
 
 @app.command()
 def build(
-    model: Annotated[str, typer.Argument(metavar="MODEL", help="water, spill or an ONNX file.")],
+    model: Annotated[
+        str, typer.Argument(metavar="MODEL", help="water, spill, flood, waste or an ONNX file.")
+    ],
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also write the bare engine here.")
     ] = None,

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from thalweg.cli.options import Logs
+from thalweg.cli.running import counted
 
 
 def export(
@@ -17,13 +18,13 @@ def export(
         ),
     ],
 ) -> None:
-    """Write the events for a GIS or a spreadsheet, or the reviewed ones as a training set."""
+    """Write the events for a GIS, a spreadsheet or training."""
     from thalweg.spills.exports import export_events
     from thalweg.spills.reading import log_paths
     from thalweg.spills.training_set import export_training_set
 
     if out.suffix and not out.is_dir():
-        print(f"{export_events(log_paths(logs), out)} events: {out}")
+        print(f"{counted(export_events(log_paths(logs), out), 'event')}: {out}")
     else:
         counts = export_training_set(log_paths(logs), out)
         print(", ".join(f"{count} {what}" for what, count in counts.items()) + f": {out}")

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from thalweg.cli.running import progress_bar
+from thalweg.cli.running import counted, progress_bar
 from thalweg.errors import ThalwegError
 
 
@@ -46,5 +46,9 @@ def flood(
         summary = map_flood(given, out, progress)
     for note in summary.notes:
         print(note, file=sys.stderr)
-    level = "" if summary.water_level_m is None else f" at {summary.water_level_m:.2f} m"
-    print(f"{summary.water_m2:,.0f} m² of water{level}: {out / 'report.html'}")
+    found = [f"{summary.water_m2:,.0f} m² of water"]
+    if summary.water_level_m is not None:
+        found.append(f"level {summary.water_level_m:.2f} m")
+    if total := sum(summary.roads.values()):
+        found.append(f"{summary.roads.get('flooded', 0)} of {counted(total, 'road')} flooded")
+    print(f"{', '.join(found)}: {out / 'report.html'}")

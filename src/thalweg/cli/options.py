@@ -7,7 +7,7 @@ import typer
 
 VehicleFile = Annotated[
     str | None,
-    typer.Option("--config", metavar="YAML", help="A vehicle file, hero4-boat or drone."),
+    typer.Option("--config", metavar="YAML", help="A vehicle file, hero4-boat, drone or quay."),
 ]
 Record = Annotated[bool, typer.Option("--record", help="Also write a ROS 2 bag, DIR/recording.")]
 Topics = Annotated[

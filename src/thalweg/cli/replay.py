@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from thalweg.cli.options import Record, Topics, VehicleFile
-from thalweg.cli.running import progress_bar
+from thalweg.cli.running import counted, progress_bar
 from thalweg.errors import ThalwegError
 
 if TYPE_CHECKING:
@@ -63,5 +63,6 @@ def announce(summary: "Summary", out: Path) -> None:
         )
     for remark in summary.remarks:
         print(remark, file=sys.stderr)
-    spills = f"{summary.spills} spill{'' if summary.spills == 1 else 's'}"
-    print(f"{summary.frames} frames in {summary.seconds:.1f} s, {spills}: {out / 'report.html'}")
+    frames, spills = counted(summary.frames, "frame"), counted(summary.spills, "spill")
+    shown = [str(out / name) for name in ("report.html", "overlay.mp4") if (out / name).exists()]
+    print(f"{frames} in {summary.seconds:.1f} s, {spills}: {' and '.join(shown)}")

@@ -5,7 +5,7 @@ from thalweg.cli.running import serve
 
 
 def review(logs: Logs, port: Port = 0) -> None:
-    """Confirm, reject or relabel events, on a page that only this machine can reach."""
+    """Confirm, reject or relabel events, on a local page."""
     from thalweg.pipeline.review import Review
     from thalweg.spills.reading import log_paths
 

@@ -41,6 +41,10 @@ def run_app(app: typer.Typer) -> None:
         _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
 
 
+def counted(count: int, thing: str) -> str:
+    return f"{count} {thing}{'s' * (count != 1)}"
+
+
 def _fail(message: str) -> None:
     print("error:", *message.splitlines(), file=sys.stderr)
     sys.exit(USER_MISTAKE)

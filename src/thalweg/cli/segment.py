@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from thalweg.cli.running import progress_bar
+from thalweg.cli.running import counted, progress_bar
 
 
 def segment(
@@ -14,7 +14,7 @@ def segment(
     ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the masks.")],
     model: Annotated[
-        str, typer.Option(metavar="NAME|FILE", help="water, spill, flood or an ONNX file.")
+        str, typer.Option(metavar="NAME|FILE", help="water, spill, flood, waste or an ONNX file.")
     ] = "water",
 ) -> None:
     """Write a PNG of class numbers for each image."""
@@ -22,4 +22,4 @@ def segment(
 
     with progress_bar("Segmenting") as progress:
         count = write_masks(source, model, out, progress)
-    print(f"{count} mask{'' if count == 1 else 's'} in {out}")
+    print(f"{counted(count, 'mask')} in {out}")

@@ -14,6 +14,7 @@ _MUCH_OVERRULED = 0.02
 class FloodSummary(BaseModel):
     water_m2: float = 0.0
     seen_m2: float = 0.0
+    flooded_m2: float | None = None
     water_level_m: float | None = None
     water_level_uncertainty_m: float | None = None
     level_lat: float | None = None
@@ -41,6 +42,7 @@ def describe_surface(summary: FloodSummary, surface: Surface | None, extent: Ext
     summary.downhill_deg = (
         round(math.degrees(math.atan2(-east, -north)) % 360) if east or north else None
     )
+    summary.flooded_m2 = round(int(np.count_nonzero(extent.flooded)) * extent.frame.pixel_m2, 1)
     summary.max_depth_m = round(float(np.nanmax(extent.depth_m)), 2)
     if not surface.is_trusted:
         summary.notes.append(

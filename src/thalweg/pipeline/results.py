@@ -89,7 +89,9 @@ def _caveats(trip: Trip, summary: Summary) -> list[str]:
         caveats.append("No pose, so the map is the grid around the boat at the last frame.")
     elif summary.map and summary.frames_mapped < frames:
         left_out = frames - summary.frames_mapped
-        caveats.append(f"The map leaves out {left_out} of {frames} frames that had no full pose.")
+        caveats.append(
+            f"The map leaves out {left_out} of {frames} frames that had no position or heading."
+        )
     if summary.map and trip.counts["frames_viewed"] == 0:
         caveats.append(
             "The camera's pitch could not be found, as no shore or no water was in view, so the "

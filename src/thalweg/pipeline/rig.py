@@ -54,7 +54,8 @@ class Rig:
         if lens and not fits:
             raise ThalwegError(
                 f"{self._camera.calibration or 'camera_info'}: is for {lens.width}x{lens.height} "
-                f"images, but {frame.origin} is {width}x{height}, another shape; recalibrate"
+                f"images, but {frame.origin} is {width}x{height}, another shape; recalibrate, "
+                "or give camera.horizontal_fov_deg instead"
             )
         return lens
 
@@ -119,11 +120,15 @@ class Rig:
         camera = self._camera
         if self._config.vehicle == "drone" and pose.height_m is not None:
             if "takeoff_above_water_m" not in self._config.pose.model_fields_set:
-                self._assume("that the drone took off at the water's level")
+                self._assume(
+                    "that the drone took off at the water's level (pose.takeoff_above_water_m)"
+                )
             height_m = pose.height_m + self._config.pose.takeoff_above_water_m
             error_m = max(camera.height_error_m, 0.05 * height_m)
             return (height_m, error_m) if height_m >= _LOWEST_FLIGHT_M else None
         if camera.height_m is not None:
+            if self._config.vehicle == "drone":
+                self._assume(f"the configured height of {camera.height_m:g} m, as none is recorded")
             return camera.height_m, camera.height_error_m
         if self._config.vehicle != "boat":
             return None

@@ -30,5 +30,7 @@ class Summary(BaseModel):
         """What a reader must know before trusting the results."""
         if not self.assumed:
             return self.notes
-        caution = "Distances and areas are only as good as that; --config sets the camera."
+        caution = (
+            "Distances and areas are only as good as that; a vehicle file of your own replaces it."
+        )
         return [f"Assumed {'; '.join(self.assumed)}. {caution}", *self.notes]

@@ -25,6 +25,7 @@ _SIDEWAYS = (5, 6, 7, 8)
 class PhotoTags:
     size: Size
     time_s: float | None
+    has_zone: bool
     position: tuple[float, float] | None
     focal_35_mm: float
     dji: dict[str, float]
@@ -39,9 +40,8 @@ class PhotoTags:
             size = image.size[::-1] if is_turned else image.size
         dji = {name.decode(): float(value) for name, value in _DJI_NUMBER.findall(xmp)}
         focal = details.get(Base.FocalLengthIn35mmFilm)
-        return cls(
-            size, _time(details), _position(gps), focal if isinstance(focal, int) else 0, dji
-        )
+        focal_35_mm, has_zone = focal if isinstance(focal, int) else 0, bool(_zone(details))
+        return cls(size, _time(details), has_zone, _position(gps), focal_35_mm, dji)
 
     @property
     def lens(self) -> Lens | None:
@@ -64,13 +64,19 @@ class PhotoTags:
         telemetry.height.add(time_s, (self.dji.get("RelativeAltitude", math.nan),))
 
 
+def _text(details: dict[int, Any], tag: int) -> str:
+    return str(details.get(tag, "")).strip("\0 ")
+
+
+def _zone(details: dict[int, Any]) -> str:
+    zone = _text(details, Base.OffsetTimeOriginal)
+    return zone if zone[:1] in ("+", "-") else ""
+
+
 def _time(details: dict[int, Any]) -> float | None:
-    when, fraction, zone = (
-        str(details.get(tag, "")).strip("\0 ")
-        for tag in (Base.DateTimeOriginal, Base.SubsecTimeOriginal, Base.OffsetTimeOriginal)
-    )
+    when, fraction = _text(details, Base.DateTimeOriginal), _text(details, Base.SubsecTimeOriginal)
     fraction = fraction[:6] if fraction.isdigit() else "0"
-    zone = zone if zone[:1] in ("+", "-") else "Z"
+    zone = _zone(details) or "Z"
     try:
         return seconds_of(datetime.strptime(f"{when}.{fraction}{zone}", "%Y:%m:%d %H:%M:%S.%f%z"))
     except ValueError:

@@ -39,6 +39,8 @@ class PhotoRecording:
         if len(dated_s) < len(photos):
             count = len(photos) - len(dated_s)
             self.notes.append(f"{count} of {len(photos)} photos have no capture time.")
+        if any(tags.time_s and not tags.has_zone for _, _, tags in photos):
+            self.notes.append("The photos name no time zone, so their clock is taken as UTC.")
         self.start_s = min(dated_s, default=0.0)
         self.end_s = max(dated_s, default=float(len(paths)))
         self.is_aerial = any("RelativeAltitude" in tags.dji for _, _, tags in photos)

@@ -26,7 +26,9 @@ def installed() -> str | None:
 def tensorrt() -> Any:
     name = installed()
     if name is None:
-        raise ThalwegError("TensorRT is not installed; docs/jetson.md says how")
+        raise ThalwegError(
+            "TensorRT is not installed (docs/jetson.md); without an NVIDIA GPU no engine is needed"
+        )
     try:
         module = importlib.import_module(name)
     except ImportError as error:
