@@ -1,10 +1,10 @@
-# The shipped water model: the first stage, averaged with itself trained further on new shores.
+# The shipped water model: the second stage, shown a larger picture.
 task: water
-seed: 1
-start_from: water-base.yaml
+seed: 2
+start_from: water-shores.yaml
 start_share: 0.5
 views:
-  count: 9000
+  count: 5000
   augmentation: [shores, boat, obstacles, glitter, light]
   sources:
     - path: water/train/usvinland
@@ -26,11 +26,11 @@ views:
       weight: 9
       credit: Frames rendered by thalweg.sim
 network:
-  backbone_size: [224, 168]
+  backbone_size: [252, 196]
 schedule:
-  steps: 5000
-  learning_rate: 0.0007
+  steps: 1600
+  learning_rate: 0.0004
   background_weight: 2.5
 calibration:
   measure: specificity
-  at_least: 0.9976
+  at_least: 0.9982

@@ -21,14 +21,17 @@ from thalweg_training.views import ViewMaker
 
 RECIPE_KEY = "thalweg.recipe"
 _CONDITIONING_VIEWS = 16
+_POSITIONS = "backbone.dino.position"
 
 
 def starting_network(recipe: Recipe, maker: ViewMaker, start: Path | None) -> SegmentingNetwork:
     torch.manual_seed(recipe.seed)
-    network = build(recipe, pretrained=recipe.network.pretrained and start is None)
-    if start is not None:
+    earlier = _network_at(start) if start else None
+    is_new = earlier is None or earlier.recipe.network.backbone_size != recipe.network.backbone_size
+    network = build(recipe, pretrained=recipe.network.pretrained and is_new)
+    if earlier is not None:
         try:
-            network.load_state_dict(_weights_of(start))
+            network.load_state_dict(_weights_for(network, earlier))
         except RuntimeError:
             raise ThalwegError(f"{start}: is not the recipe's network, with its classes") from None
     elif isinstance(network, Guided):
@@ -39,15 +42,26 @@ def starting_network(recipe: Recipe, maker: ViewMaker, start: Path | None) -> Se
 
 def blend_towards(network: SegmentingNetwork, start: Path, share: float) -> None:
     """The mean of a network and its fine-tuned self is often better than either."""
-    earlier = _weights_of(start)
+    earlier = _weights_for(network, _network_at(start))
     for name, weights in network.state_dict().items():
         if weights.is_floating_point():
             weights.lerp_(earlier[name].to(weights.device), share)
 
 
-def _weights_of(start: Path) -> dict[str, Tensor]:
-    earlier = checkpoint.load_trained(start) if start.is_dir() else restored(ModelFile.open(start))
-    return earlier.state_dict()
+def _network_at(start: Path) -> SegmentingNetwork:
+    return checkpoint.load_trained(start) if start.is_dir() else restored(ModelFile.open(start))
+
+
+def _weights_for(network: SegmentingNetwork, earlier: SegmentingNetwork) -> dict[str, Tensor]:
+    """A backbone of another size keeps its own table of positions, and takes all the rest."""
+    weights, own = earlier.state_dict(), network.state_dict()
+    if (
+        _POSITIONS in weights
+        and _POSITIONS in own
+        and weights[_POSITIONS].shape != own[_POSITIONS].shape
+    ):
+        weights[_POSITIONS] = own[_POSITIONS]
+    return weights
 
 
 def stored_recipe(model: ModelFile) -> Recipe | None:
