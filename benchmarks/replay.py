@@ -6,7 +6,6 @@ import sys
 import tempfile
 import time
 from contextlib import closing
-from itertools import count
 from pathlib import Path
 
 import av
@@ -78,15 +77,11 @@ def first_frame_s(video: Path, out: Path) -> float:
 
 
 def grid_update_ms() -> float:
-    voyage, mapper, ticks = Voyage(), Mapper(GridConfig()), count()
+    voyage, mapper = Voyage(), Mapper(GridConfig())
     water = render(voyage.scene, voyage.view(LENS, 0)).water.view(np.uint8)
     seen = Segmentation(water, np.full_like(water, 255))
-
-    def update() -> None:
-        time_s = next(ticks) / 10
-        mapper.update(seen, voyage.view(LENS, time_s), time_s)
-
-    return median_ms({"update": update}, rounds=200)["update"]
+    views = iter([(voyage.view(LENS, tick / 10), tick / 10) for tick in range(400)])
+    return median_ms({"update": lambda: mapper.update(seen, *next(views))}, rounds=200)["update"]
 
 
 def main() -> None:

@@ -58,6 +58,8 @@ def open_session(model: onnx.ModelProto, threads: int = 0) -> onnxruntime.Infere
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads or usable_cores()
     options.log_severity_level = 3
+    # A planned block for each caller costs some 20 MB, and saves no time.
+    options.enable_mem_pattern = False
     # Waiting workers would otherwise spin on the cores that the decoder and other nodes need.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     graph = _with_integer_products(model).SerializeToString()

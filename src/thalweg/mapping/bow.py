@@ -1,6 +1,7 @@
 """The patch under the bow, which the camera can never see."""
 
 import math
+from functools import cache
 
 import numpy as np
 
@@ -19,13 +20,12 @@ def bow_strip(
     """The cells of the unseen strip ahead, if the water just beyond it is free."""
     edges = view.water_points_of(view.lens.rays[[0, -1], round(view.lens.cx)])
     edges -= (view.east_m, view.north_m)
-    ranges_m = np.nan_to_num(np.hypot(*edges.T), nan=math.inf)
+    ranges_m = np.fmin(np.hypot(*edges.T), math.inf)
     if not beam_m or ranges_m.min() > _LONGEST_M:
         return None
     east, north = edges[ranges_m.argmin()] / max(ranges_m.min(), 1e-6)
     step_m = grid.cell_m / 2
-    ahead = np.arange(0, _LONGEST_M + _BEYOND_M + step_m, step_m)[:, None]
-    aside = np.linspace(-beam_m / 2, beam_m / 2, math.ceil(beam_m / step_m) + 1)
+    ahead, aside = _lattice(step_m, beam_m)
     rows, columns = grid.index_of(
         view.east_m + ahead * east - aside * north, view.north_m + ahead * north + aside * east
     )
@@ -35,3 +35,9 @@ def bow_strip(
     beyond = slice(end, end + round(_BEYOND_M / step_m))
     is_open = (grid.cells[rows[beyond], columns[beyond]] == FREE).all()
     return (rows[:end], columns[:end]) if is_open else None
+
+
+@cache
+def _lattice(step_m: float, beam_m: float) -> tuple[Floats, Floats]:
+    ahead = np.arange(0, _LONGEST_M + _BEYOND_M + step_m, step_m)[:, None]
+    return ahead, np.linspace(-beam_m / 2, beam_m / 2, math.ceil(beam_m / step_m) + 1)

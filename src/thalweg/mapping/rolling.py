@@ -87,8 +87,10 @@ class RollingGrid:
         swing_m = self._range_m * np.float32(view.heading_error_rad) + np.float32(
             view.slip.position_m
         )
-        room_m = (_distance_to_doubt(clear) - 1) * settings.cell_m
-        np.maximum(slack_m, room_m - swing_m[own], out=slack_m, where=clear)
+        left, top, width, height = cv2.boundingRect(clear.view(np.uint8))
+        box = np.s_[top : top + height, left : left + width]
+        room_m = (_distance_to_doubt(clear[box]) - 1) * settings.cell_m - swing_m[own][box]
+        np.maximum(slack_m[box], room_m, out=slack_m[box], where=clear[box])
         self._vouched_for = self._layers.slack_m > swing_m
         self._vouched_for[own] |= clear
 
@@ -128,4 +130,6 @@ class RollingGrid:
 
 def _distance_to_doubt(clear: Mask) -> Floats:
     """In cells."""
-    return cv2.distanceTransform(np.pad(clear, 1).view(np.uint8), cv2.DIST_L2, 5)[1:-1, 1:-1]
+    padded = np.zeros((clear.shape[0] + 2, clear.shape[1] + 2), np.uint8)
+    padded[1:-1, 1:-1] = clear
+    return cv2.distanceTransform(padded, cv2.DIST_L2, 5)[1:-1, 1:-1]

@@ -67,8 +67,8 @@ def sight(water: Segmentation, view: View, settings: GridConfig) -> Sighting:
     y0, y1 = _pixel_span(top[touching], bottom[touching], height)
 
     def count(pixels: Mask) -> Floats:
-        sums = cv2.integral(pixels)
-        return sums[y1, x1] - sums[y0, x1] - sums[y1, x0] + sums[y0, x0]
+        at, above, below = cv2.integral(pixels).take, y0 * (width + 1), y1 * (width + 1)
+        return at(below + x1) - at(above + x1) - at(below + x0) + at(above + x0)
 
     if view.hull is not None:
         # The hull is like the frame's edge: it neither blocks a cell nor clears it.
@@ -111,11 +111,11 @@ def _margins(view: View, east_m: Floats, north_m: Floats, range_m: Floats) -> tu
 
 def _cells_in_view(view: View, farthest_m: float, cell_m: float) -> tuple[Floats, Floats]:
     """The lines of the lattice that bound the camera's field, by row and by column."""
-    rays = view.lens.rays[::16, ::16].reshape(-1, 3) @ view.world_from_camera[:2].T
-    bearings = rays / (np.hypot(rays[:, 0], rays[:, 1])[:, None] + 1e-9)
+    rays = view.world_from_camera[:2] @ view.lens.rays[::16, ::16].reshape(-1, 3).T
+    bearings = rays / (np.sqrt(np.square(rays).sum(axis=0)) + 1e-9)
     # Widened for the pixels between those sampled.
-    low = np.clip(np.nanmin(bearings, axis=0) - 0.08, -1, 0) * farthest_m
-    high = np.clip(np.nanmax(bearings, axis=0) + 0.08, 0, 1) * farthest_m
+    low = np.maximum(np.fmin.reduce(bearings, axis=1, initial=0.08) - 0.08, -1) * farthest_m
+    high = np.minimum(np.fmax.reduce(bearings, axis=1, initial=-0.08) + 0.08, 1) * farthest_m
     columns, rows = (
         np.arange(math.floor((at + least) / cell_m), math.floor((at + most) / cell_m) + 2)
         for at, least, most in zip((view.east_m, view.north_m), low, high, strict=True)
@@ -154,8 +154,9 @@ def _contact_points(water: Segmentation, view: View, farthest_m: float) -> Float
     points = view.water_points_of(rays[rows, columns] + rays[rows + 1, columns])
     range_m = np.hypot(*(points - (view.east_m, view.north_m)).T)
     # A rounded flank also has water beneath it, but stands above a waterline that is nearer.
-    drop_px = np.nan_to_num(_FLANK_M * view.lens.fy * view.height_m / (range_m**2 + 1e-6)) + 2
+    drop_px = np.fmax(_FLANK_M * view.lens.fy * view.height_m / (range_m**2 + 1e-6), 0) + 2
     lower = np.minimum(rows + drop_px, len(classes) - 1).astype(np.intp)
-    beside = np.clip(columns + np.array([[-_FLANK_PX], [_FLANK_PX]]), 0, classes.shape[1] - 1)
-    is_flank = (classes[lower, beside] == 0).any(axis=0)
+    left = np.maximum(columns - _FLANK_PX, 0)
+    right = np.minimum(columns + _FLANK_PX, classes.shape[1] - 1)
+    is_flank = (classes[lower, left] == 0) | (classes[lower, right] == 0)
     return points[(range_m <= farthest_m) & ~is_flank]
