@@ -8,12 +8,14 @@ from fractions import Fraction
 
 import av
 import numpy as np
+import onnx
 import yaml
 from PIL import Image
 
 from thalweg.geometry.lens import Lens
 from thalweg.geometry.rotations import BODY_FROM_OPTICAL, from_euler
 from thalweg.geometry.view import View
+from thalweg.inference.model_file import ModelCard
 from thalweg.inference.segmenter import Segmentation
 from thalweg.spills.reading import reading
 
@@ -42,6 +44,21 @@ def view_of(lens=PINHOLE, east=0.0, north=0.0, height=0.5, yaw=0, pitch=0, roll=
 
 def certain(classes):
     return Segmentation(classes.astype(np.uint8), np.full(classes.shape, 255, np.uint8))
+
+
+def horizon_model(folder):
+    """Calls everything below the horizon water."""
+    graph = onnx.parser.parse_model("""
+        <ir_version: 8, opset_import: ["" : 17]>
+        g (uint8[1,96,128,4] image) => (uint8[1,96,128] classes, uint8[1,96,128] confidence)
+        <int64 last = {3}, int64[3] size = {1,96,128}, uint8 sure = {255}> {
+            classes = Gather<axis = 3>(image, last)
+            confidence = Expand(sure, size)
+        }""")
+    card = ModelCard(task="water", classes=["land", "water"], width=128, height=96, horizon=True)
+    onnx.helper.set_model_props(graph, {"thalweg": card.model_dump_json()})
+    onnx.save(graph, path := str(folder / "horizon.onnx"))
+    return path
 
 
 def ground_points(view):

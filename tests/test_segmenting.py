@@ -7,7 +7,7 @@ import onnx
 import pytest
 from PIL import Image
 
-from helpers import FISHEYE, refusal, thalweg, view_of
+from helpers import FISHEYE, horizon_model, refusal, thalweg, view_of
 from thalweg import shipped
 from thalweg.config import Config, PoseConfig
 from thalweg.errors import ThalwegError
@@ -117,19 +117,8 @@ def test_a_model_that_shares_weights_needs_the_very_file_that_has_them(tmp_path)
 
 
 def test_a_model_that_asks_for_the_horizon_gets_the_measured_one_in_a_replay(voyage, tmp_path):
-    """This one calls everything below the horizon water."""
-    graph = onnx.parser.parse_model("""
-        <ir_version: 8, opset_import: ["" : 17]>
-        g (uint8[1,96,128,4] image) => (uint8[1,96,128] classes, uint8[1,96,128] confidence)
-        <int64 last = {3}, int64[3] size = {1,96,128}, uint8 sure = {255}> {
-            classes = Gather<axis = 3>(image, last)
-            confidence = Expand(sure, size)
-        }""")
-    card = ModelCard(task="water", classes=["land", "water"], width=128, height=96, horizon=True)
-    onnx.helper.set_model_props(graph, {"thalweg": card.model_dump_json()})
-    onnx.save(graph, tmp_path / "horizon.onnx")
     camera = {"horizontal_fov_deg": 90, "height_m": 0.5, "pitch_deg": 20}
-    config = Config(camera=camera, models={"water": str(tmp_path / "horizon.onnx")})
+    config = Config(camera=camera, models={"water": horizon_model(tmp_path)})
     with closing(Perception(config)) as perception:
         seen = next(perception.over(open_recordings([voyage[1] / "camera.mp4"], PoseConfig())[0]))
     assert seen.water.classes[:, 64].argmax() == pytest.approx(

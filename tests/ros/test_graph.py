@@ -16,7 +16,7 @@ from ros_graph import grid_of
 from rosbags.highlevel import AnyReader
 
 from gopro_stand_in import GoProStandIn
-from helpers import FISHEYE, centres, read_spills, thalweg, view_of, wait_for
+from helpers import FISHEYE, centres, horizon_model, read_spills, thalweg, view_of, wait_for
 from thalweg import shipped
 from thalweg.config import Config
 from thalweg.geometry.rotations import from_euler
@@ -200,6 +200,26 @@ def test_half_a_second_without_images_or_pose_and_a_looping_clock(graph):
     bench.time_s = START_S - 60
     bench.settle()
     wait_for(lambda: bench.step() or "clock ran backwards" in graph.status("grid"))
+
+
+def test_a_model_that_asks_for_the_horizon_gets_it_from_the_imu(graph, tmp_path):
+    camera = {"horizontal_fov_deg": 90, "height_m": 0.5, "pitch_deg": 5}
+    settings = {"camera": camera, "models": {"water": horizon_model(tmp_path)}}
+    (config := tmp_path / "boat.yaml").write_text(yaml.safe_dump(settings))
+    graph.listen(topic := "/thalweg/water/segmentation", "thalweg_msgs/Segmentation")
+    graph.start("water", config=config)
+    graph.outlet(*POSE_INPUTS["imu"][::-1], listeners=1)
+    bow_down = outgoing.quaternion(from_euler(0, np.radians(15), 0))
+
+    def sees_the_horizon():
+        head = outgoing.header(time.time(), "camera")
+        graph.send(*POSE_INPUTS["imu"][::-1], {"header": head, "orientation": bow_down})
+        time.sleep(0.05)
+        graph.send("/thalweg/image", "sensor_msgs/Image", outgoing.image(head, RIVER))
+        rows = [np.argmax(mask.classes[64::128]) for mask in graph.heard[topic]]
+        return pytest.approx(48 - 64 * np.tan(np.radians(20)), abs=1) in rows
+
+    assert wait_for(sees_the_horizon)
 
 
 def test_a_full_disk_is_a_diagnostic_and_the_grid_carries_on(graph, tmp_path):

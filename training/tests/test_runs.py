@@ -142,12 +142,27 @@ def test_a_run_stops_when_patience_ends_and_keeps_its_best_epoch(data, tmp_path,
     assert torch.equal(next(checkpoint.load_trained(tmp_path / "run").parameters()), weights[1])
 
 
+SAVING_EACH_RANKS_WEIGHTS = """
+import os, runpy, torch
+from torch.optim.optimizer import register_optimizer_step_post_hook
+
+def save(optimiser, *_, path=f"{__file__}.{os.environ['RANK']}"):
+    torch.save([group["params"] for group in optimiser.param_groups], path)
+
+register_optimizer_step_post_hook(save)
+runpy.run_module("thalweg_training", run_name="__main__")
+"""
+
+
 def test_two_processes_share_a_run_in_mixed_precision(data, tmp_path):
     recipe = written(tmp_path / "r.yaml", cnn_settings(epochs=1, mixed_precision=True))
     launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
     launcher += ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
-    words = ["-m", "thalweg_training", "fit", recipe, "--data", data, "--out", tmp_path / "run"]
+    (script := tmp_path / "watched.py").write_text(SAVING_EACH_RANKS_WEIGHTS)
+    words = [script, "fit", recipe, "--data", data, "--out", tmp_path / "run"]
     subprocess.run(["env", "GLOO_SOCKET_IFNAME=lo", *launcher, *words], check=True, timeout=300)
+    first, second = (torch.load(f"{script}.{rank}") for rank in (0, 1))
+    torch.testing.assert_close(first, second, rtol=0, atol=0)
     assert checkpoint.read(tmp_path / "run/checkpoint.pt")["step"] == 2
     assert "val/iou" in ModelFile.open(tmp_path / "run/water.onnx").card.scores
 

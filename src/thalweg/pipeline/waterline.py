@@ -20,10 +20,12 @@ class Waterline:
 
     def __init__(self) -> None:
         self._tops: deque[tuple[float, float]] = deque()
+        self._counted: Segmentation | None = None
 
     def pitch_rad(self, lens: Lens, time_s: float, water: Segmentation | None) -> float | None:
         """None with no water in sight, and when water fills the frame, as it does from the air."""
-        if water is not None:
+        if water is not None and water is not self._counted:
+            self._counted = water
             wet = np.flatnonzero(water.classes[:, ::4].mean(axis=1) >= _LEAST_ROW_SHARE)
             if len(wet):
                 self._tops.append((time_s, wet[0] / len(water.classes)))
