@@ -39,9 +39,8 @@ class OilComposer:
 
     def _compose(self, view: Labelled, water: Mask, rng: Generator, from_above: bool) -> Labelled:
         # Controls go first and are the commoner, so that every slick laid stays in view.
-        for is_control in [True] * rng.choice(3, p=[0.3, 0.5, 0.2]) + [False] * (
-            rng.random() < 0.5
-        ):
+        controls, slicks = rng.choice(3, p=[0.2, 0.4, 0.4]), rng.choice(3, p=[0.4, 0.4, 0.2])
+        for is_control in [True] * controls + [False] * slicks:
             is_typed = self._typed and not is_control and rng.random() < 0.2
             slick = draw(self._typed if is_typed else self.oily, rng)
             control = self.control_for(slick, rng) if is_control else None
