@@ -205,7 +205,7 @@ def test_the_command_reads_sixteen_bits_with_alpha_as_it_reads_eight_with_nodata
     write_raster(tmp_path / "8.tif", picture, nodata=0)
     write_raster(
         tmp_path / "16.tif",
-        np.vstack([picture * np.uint16(16), alpha]),
+        np.vstack([picture.astype(np.uint16) * 16, alpha]),
         photometric="RGB",
         alpha="YES",
     )
