@@ -12,9 +12,9 @@ import numpy as np
 from thalweg.arrays import Image, Mask
 from thalweg.inference.model_file import ModelFile
 from thalweg.inference.runtimes import open_segmenter
-from thalweg_training.datasets.finding import find_samples
-from thalweg_training.labels import FRAME_SIZE
-from thalweg_training.scoring import challenges, metrics
+from thalweg_training.data.finding import find_samples
+from thalweg_training.data.labels import FRAME_SIZE
+from thalweg_training.evaluation import challenges, metrics
 
 
 def main() -> None:

@@ -18,8 +18,8 @@ from thalweg.arrays import Floats
 from thalweg.clock import iso_of
 from thalweg.geometry.geodesy import LocalFrame
 from thalweg.inference.self_check import check_frame
-from thalweg.pipeline import outgoing
-from thalweg.pipeline.mcap import Mcap
+from thalweg.ros_io import outgoing
+from thalweg.ros_io.bag_writer import BagWriter
 from thalweg.spills.log import SpillLog
 from thalweg.spills.records import Attributes, Evidence, Spill
 
@@ -51,7 +51,7 @@ def videos(folder: Path) -> Iterator[Case]:
     yield "replay --record, 3 s of 4K H.265", ("replay", large, "--out", folder, "--record")
     yield "replay, that bag of 720p JPEGs", ("replay", folder / "recording", *out)
     image = cv2.resize(check_frame(), (1280, 720))
-    with closing(Mcap(folder / "raw")) as bag:
+    with closing(BagWriter(folder / "raw")) as bag:
         for index in range(90):
             head = outgoing.header(time_s := 1.75e9 + index / 30, "camera")
             fields = outgoing.image(head, np.roll(image, 6 * index, 1))

@@ -8,7 +8,7 @@ from collections import Counter
 from pathlib import Path
 
 from thalweg.config import Config
-from thalweg.pipeline.frame_labels import classify
+from thalweg.inference.frame_labels import classify
 from thalweg.sources.images import read_image
 
 

@@ -18,8 +18,8 @@ from typing import Any
 from live_graph import NODES, as_launched
 
 from thalweg.mapping.grid import FREE
+from thalweg.ros_io.incoming import stamp_s
 from thalweg.sim.voyage import DATUM, DEMO_SCENE, Voyage
-from thalweg.sources.messages import stamp_s
 from thalweg.spills.reading import reading
 
 VOYAGE = Voyage(replace(DEMO_SCENE, bend_m=0, slicks=(replace(DEMO_SCENE.slicks[0], north_m=1),)))

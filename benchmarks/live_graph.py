@@ -14,10 +14,10 @@ import numpy as np
 
 from thalweg import shipped
 from thalweg.geometry.lens import Lens
-from thalweg.pipeline.video_writer import VideoWriter
+from thalweg.reporting.video_writer import VideoWriter
+from thalweg.ros_io.incoming import stamp_s
 from thalweg.sim.render import render
 from thalweg.sim.voyage import Voyage
-from thalweg.sources.messages import stamp_s
 
 TESTS = Path(__file__).parents[1] / "tests"
 NODES = ("camera", "water", "spill", "grid", "logger")

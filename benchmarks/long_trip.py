@@ -15,11 +15,11 @@ import numpy as np
 from thalweg.config import load_config
 from thalweg.geometry.geodesy import LocalFrame
 from thalweg.inference.segmenter import Segmentation, survey_of
+from thalweg.localization.mount import CameraMount
 from thalweg.pipeline.perception import Perceived
-from thalweg.pipeline.results import write_results
-from thalweg.pipeline.rig import Rig
-from thalweg.pipeline.summary import Summary
 from thalweg.pipeline.trip import Trip
+from thalweg.replay.results import write_results
+from thalweg.reporting.summary import Summary
 from thalweg.sim.render import render
 from thalweg.sim.voyage import START_S, Voyage
 from thalweg.sources.recording import Frame
@@ -35,16 +35,16 @@ def main() -> None:
         telemetry.add_fix(
             START_S + second, *datum.to_degrees(SPEED_MPS * second, 300 * math.sin(second / 400))
         )
-    rig, voyage = Rig(config), Voyage(start_east_m=16)
+    mount, voyage = CameraMount(config), Voyage(start_east_m=16)
     blank = Frame(0, SIZE, lambda size: np.zeros((*size[::-1], 3), np.uint8), "", telemetry)
-    lens = rig.known_lens(blank)
+    lens = mount.known_lens(blank)
     assert lens is not None
     seen = render(voyage.scene, voyage.view(lens.resized(*SIZE), 0))
     sure = np.full(seen.water.shape, 255, np.uint8)
     water, oil = (Segmentation(mask.astype(np.uint8), sure) for mask in (seen.water, 4 * seen.oil))
     clean = Segmentation(0 * sure, sure)
     with tempfile.TemporaryDirectory() as name:
-        with closing(Trip(config, rig, Path(name) / LOG_NAME, None)) as trip:
+        with closing(Trip(config, mount, Path(name) / LOG_NAME, None)) as trip:
             started_s = time.perf_counter()
             for index in range(1, SECONDS * RATE_HZ + 1):
                 frame = Frame(START_S + index / RATE_HZ, SIZE, blank.picture, "", telemetry)

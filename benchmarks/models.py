@@ -11,11 +11,11 @@ from timing import median_ms
 from thalweg.inference.cpu import open_session
 from thalweg.inference.model_file import INPUT, ModelFile
 from thalweg.inference.runtimes import open_segmenter
+from thalweg_training.data.synthetic import simulated_frame
+from thalweg_training.export.tracing import trace
 from thalweg_training.networks.base import SegmentingNetwork, normalise
 from thalweg_training.networks.catalogue import build
-from thalweg_training.recipe_file import load_recipes
-from thalweg_training.synthetic import simulated_frame
-from thalweg_training.tracing import trace
+from thalweg_training.recipes.file import load_recipes
 
 
 class Logits(torch.nn.Module):

@@ -18,8 +18,8 @@ from thalweg.config import GridConfig
 from thalweg.geometry.lens import Lens
 from thalweg.inference.segmenter import Segmentation
 from thalweg.mapping.mapper import Mapper
-from thalweg.pipeline.pages import write_page
-from thalweg.pipeline.video_writer import VideoWriter
+from thalweg.reporting.pages import write_page
+from thalweg.reporting.video_writer import VideoWriter
 from thalweg.sim.render import render
 from thalweg.sim.voyage import DATUM, START_S, Voyage
 from thalweg.sources.telemetry import Telemetry

@@ -14,11 +14,11 @@ from thalweg.config import Config, PoseConfig, load_config
 from thalweg.errors import ThalwegError, UnreadableImageError
 from thalweg.geometry.pose import Fix
 from thalweg.geometry.rotations import from_euler, from_quaternion, to_euler, to_quaternion
-from thalweg.pipeline import outgoing
-from thalweg.pipeline.mcap import Mcap
-from thalweg.pipeline.rig import Rig
-from thalweg.sources.locator import Locator
-from thalweg.sources.messages import PoseFeed, image_of
+from thalweg.localization.estimator import PoseEstimator
+from thalweg.localization.mount import CameraMount
+from thalweg.ros_io import outgoing
+from thalweg.ros_io.bag_writer import BagWriter
+from thalweg.ros_io.incoming import PoseFeed, image_of
 from thalweg.sources.opening import open_recordings, read_telemetry
 from thalweg.sources.recording import Frame
 
@@ -79,7 +79,7 @@ def test_a_gimbal_as_mavros_reports_it():
     feed = PoseFeed(PoseConfig())
     feed.add("imu", imu(10, 10, 90), 5.0)
     feed.add("gimbal", quaternion(0, -90, 30), 5.0)  # straight down, turned to the right
-    pose = Locator(Config(vehicle="drone")).pose_at(feed.telemetry, 5.0)
+    pose = PoseEstimator(Config(vehicle="drone")).pose_at(feed.telemetry, 5.0)
     angles = (pose.camera_tilt.pitch_rad, pose.heading.yaw_rad, pose.body_yaw_rad)
     assert np.degrees(angles) == pytest.approx([90, 60, 90])
 
@@ -91,7 +91,7 @@ def test_an_imu_on_its_side_can_be_declared():
 
 
 def write_bag(path, cameras, frames=3):
-    with closing(Mcap(path)) as bag:
+    with closing(BagWriter(path)) as bag:
         for time_s in START_S + np.arange(frames) / 10:
             head = outgoing.header(time_s, "camera")
             fix = outgoing.fix(head, Fix(40, 10, 5))
@@ -196,8 +196,11 @@ def test_a_silent_gimbal_is_not_replaced_by_the_configured_pitch():
     config, feed = load_config("drone"), PoseFeed(PoseConfig())
     feed.add("gimbal", quaternion(0, -25, 0), 5.0)
     frame = Frame(9.0, (640, 480), None, "", feed.telemetry)
-    poses = (Locator(config).pose_at(feed.telemetry, time_s) for time_s in (5.0, 9.0))
-    assert [Rig(config).view(frame, pose, (64, 48)) is None for pose in poses] == [False, True]
+    poses = (PoseEstimator(config).pose_at(feed.telemetry, time_s) for time_s in (5.0, 9.0))
+    assert [CameraMount(config).view(frame, pose, (64, 48)) is None for pose in poses] == [
+        False,
+        True,
+    ]
 
 
 @pytest.mark.parametrize(("flags", "yaw_deg"), [(12, 10), (16 + 32, 10), (16, 60), (64, 60)])
@@ -205,6 +208,6 @@ def test_a_gimbal_as_ardupilot_reports_it(flags, yaw_deg):
     feed = PoseFeed(PoseConfig())
     feed.add("imu", imu(0, 0, 40), 5.0)
     feed.add("gimbal", SimpleNamespace(q=quaternion(0, -45, 30), flags=flags), 5.0)
-    pose = Locator(Config(vehicle="drone")).pose_at(feed.telemetry, 5.0)
+    pose = PoseEstimator(Config(vehicle="drone")).pose_at(feed.telemetry, 5.0)
     angles = (pose.camera_tilt.pitch_rad, pose.heading.yaw_rad)
     assert np.degrees(angles) == pytest.approx([45, yaw_deg])

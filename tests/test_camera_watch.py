@@ -7,16 +7,16 @@ import pytest
 import yaml
 
 from helpers import FISHEYE, certain
+from thalweg.calibration.online import CameraWatch
+from thalweg.calibration.proposal import Proposal
 from thalweg.config import Config
 from thalweg.geometry.geodesy import LocalFrame
 from thalweg.geometry.rotations import BODY_FROM_OPTICAL, from_euler
 from thalweg.geometry.view import View
-from thalweg.pipeline.camera_watch import CameraWatch
-from thalweg.pipeline.rig import Rig
-from thalweg.pipeline.self_calibration import Proposal
+from thalweg.localization.estimator import PoseEstimator
+from thalweg.localization.mount import CameraMount
 from thalweg.sim.render import render
 from thalweg.sim.scene import Scene
-from thalweg.sources.locator import Locator
 from thalweg.sources.recording import Frame
 from thalweg.sources.telemetry import Telemetry
 
@@ -26,15 +26,15 @@ SCENE = Scene(width_m=14, bend_m=0, right_bank="reeds")
 
 def watched(pose_at, telemetry, seconds, mount=(0, 0), latency_s=0.0):
     """`pose_at` gives east, north, roll, pitch and yaw. Yields the watch and each frame's pose."""
-    locator = Locator(CONFIG)
-    watch = CameraWatch(CONFIG, Rig(CONFIG), locator)
+    estimator = PoseEstimator(CONFIG)
+    watch = CameraWatch(CONFIG, CameraMount(CONFIG), estimator)
     for time_s in np.arange(1, seconds, 0.4).tolist():
         east_m, north_m, *angles = pose_at(time_s - latency_s)
         pointing = from_euler(*angles) @ from_euler(*np.radians(mount), 0) @ BODY_FROM_OPTICAL
         seen = render(SCENE, View(FISHEYE, pointing, east_m, north_m, 0.5), time_s)
         frame = Frame(time_s, (512, 384), lambda _, s=seen: s.image, "", telemetry, FISHEYE)
         watch.observe(frame, certain(seen.water))
-        yield watch, time_s, locator.pose_at(telemetry, time_s)
+        yield watch, time_s, estimator.pose_at(telemetry, time_s)
 
 
 @pytest.mark.parametrize(("roll", "pitch", "latency_s"), [(-3, 2, 0.2), (0, 0, 0)])
@@ -77,8 +77,8 @@ def test_the_heading_stays_on_the_bow_when_the_course_leaves_it(manner):
 
 
 def test_with_no_bank_in_view_a_course_that_reverses_gives_no_heading():
-    telemetry, datum, locator = Telemetry(), LocalFrame(50, 8), Locator(CONFIG)
+    telemetry, datum, estimator = Telemetry(), LocalFrame(50, 8), PoseEstimator(CONFIG)
     for time_s in np.arange(-2, 14, 0.2):
         telemetry.add_fix(time_s, *datum.to_degrees(6 * math.sin(time_s / 3.5), 0))
-    headings = [locator.pose_at(telemetry, time_s).heading for time_s in range(11)]
+    headings = [estimator.pose_at(telemetry, time_s).heading for time_s in range(11)]
     assert all(headings[:4]) and not any(headings[6:])

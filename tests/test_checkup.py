@@ -4,7 +4,7 @@ import pytest
 
 from helpers import thalweg, write_video
 from thalweg import shipped
-from thalweg.pipeline import checkup
+from thalweg.machine import checkup
 
 
 def doctor(tmp_path, size, **environment):

@@ -13,14 +13,14 @@ from helpers import FISHEYE, certain, ground_points, read_spills, view_of
 from surveying import ABOVE, DATUM, Surveyor, centre_m
 from thalweg.config import Config, load_config
 from thalweg.geometry.pose import Fix, Heading, Pose, Tilt
-from thalweg.pipeline.rig import Rig
-from thalweg.sources.locator import Locator
+from thalweg.localization.estimator import PoseEstimator
+from thalweg.localization.mount import CameraMount
 from thalweg.spills.current import Current
+from thalweg.spills.detection import SpillDetection
 from thalweg.spills.event import Event
 from thalweg.spills.patches import Patch
 from thalweg.spills.reading import reading
 from thalweg.spills.records import Evidence
-from thalweg.spills.sighting import Sighting
 
 CURRENTS = [{"current_mps": 0.5}, {"current_mps": 0.5, "current_towards_deg": 90}]
 
@@ -115,7 +115,10 @@ def test_the_truth_lies_within_the_stated_uncertainty(log, vehicle, height_m, pi
     camera = {"height_m": height_m, "height_error_m": height_m / 20, "horizontal_fov_deg": 80}
     config, rng, runs = Config(vehicle=vehicle, camera=camera), np.random.default_rng(0), 60
     x, y = ground_points(view_of(height=height_m, pitch=pitch))
-    mask, rig = certain(4 * (np.hypot(x - slick[0], y - slick[1]) < slick[2])), Rig(config)
+    mask, mount = (
+        certain(4 * (np.hypot(x - slick[0], y - slick[1]) < slick[2])),
+        CameraMount(config),
+    )
     with closing(Surveyor(log, merge_within_s=0)) as surveyor:
         for run in range(runs):
             tilt = Tilt(*np.radians(rng.normal((0, pitch), config.pose.tilt_error_deg / 2.45)))
@@ -124,7 +127,7 @@ def test_the_truth_lies_within_the_stated_uncertainty(log, vehicle, height_m, pi
                 heading=Heading(rng.normal(0, 0.05 / 1.96), 0.05, "imu"),
                 camera_tilt=tilt,
             )
-            view = rig.view(surveyor.frame(100 * run), pose, mask.size)
+            view = mount.view(surveyor.frame(100 * run), pose, mask.size)
             view = replace(view, height_m=rng.normal(height_m, height_m / 20 / 1.96))
             surveyor.recorder.observe(surveyor.frame(100 * run), mask, view, pose, True)
     inside = [
@@ -158,8 +161,10 @@ def test_a_quay_logs_waste_and_oil_in_one_place_as_two_events(log):
     with closing(Surveyor(log)) as surveyor:
         for time_s in range(3):
             frame = surveyor.frame(time_s)
-            pose = Locator(config).pose_at(frame.telemetry, frame.time_s)
-            surveyor.recorder.observe(frame, mask, Rig(config).view(frame, pose, mask.size), pose)
+            pose = PoseEstimator(config).pose_at(frame.telemetry, frame.time_s)
+            surveyor.recorder.observe(
+                frame, mask, CameraMount(config).view(frame, pose, mask.size), pose
+            )
     sheen, waste = read_spills(log)
     assert (sheen.kind, waste.kind, waste.attributes.volume_max_l) == ("sheen", "waste", None)
     assert centre_m(waste) == pytest.approx((0, 4 / math.tan(math.radians(30))), abs=0.3)
@@ -197,7 +202,7 @@ def test_water_too_far_off_to_show_a_slick_does_not_count_as_checked(log):
 
 def seen_as(outline, time_s):
     patch = Patch(None, None, Counter(sheen=100), 0.9, outline)
-    return Event.of(Sighting(patch, time_s, "", Evidence, outline=outline, error_m=3))
+    return Event.of(SpillDetection(patch, time_s, "", Evidence, outline=outline, error_m=3))
 
 
 def test_a_long_winding_slick_keeps_its_shape():

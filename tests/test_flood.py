@@ -17,11 +17,11 @@ from helpers import certain, refusal, thalweg
 from thalweg.errors import ThalwegError
 from thalweg.flood.control_points import corrected
 from thalweg.flood.frame import RasterFrame
+from thalweg.flood.job import FloodInputs, map_flood
 from thalweg.flood.mosaic import Mosaic
 from thalweg.flood.terrain import ground_m
 from thalweg.flood.water import modelled_water
 from thalweg.inference.self_check import check_frame
-from thalweg.pipeline.flood_run import FloodInputs, map_flood
 
 GROUND, LEVEL_M = terrain(), 9.5
 WATER = GROUND < LEVEL_M

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from helpers import BARREL, FISHEYE, PINHOLE, view_of
 from thalweg.errors import ThalwegError
-from thalweg.geometry.calibration import load_lens
 from thalweg.geometry.geodesy import LocalFrame
 from thalweg.geometry.lens import Lens
+from thalweg.geometry.lens_file import load_lens
 from thalweg.geometry.rotations import tilt_from_gravity
 
 LENSES = [PINHOLE, FISHEYE, BARREL]

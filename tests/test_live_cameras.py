@@ -23,7 +23,7 @@ def stack():
 
 def watch(stack, **settings):
     pictures = []
-    deliver = lambda shot, _: pictures.append(shot.picture(shot.size))  # noqa: E731
+    deliver = lambda capture, _: pictures.append(capture.picture(capture.size))  # noqa: E731
     camera = LiveCamera(feed_for(LiveConfig(**settings)), deliver)
     return stack.enter_context(closing(camera)), pictures
 

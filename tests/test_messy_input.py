@@ -17,9 +17,9 @@ from thalweg import shipped
 from thalweg.clock import iso_of
 from thalweg.config import PoseConfig, load_config
 from thalweg.errors import ThalwegError
-from thalweg.geometry.calibration import load_lens
+from thalweg.geometry.lens_file import load_lens
 from thalweg.inference.self_check import check_frame
-from thalweg.pipeline.replay import replay
+from thalweg.replay.job import replay
 from thalweg.sources import gpmf
 from thalweg.sources.images import read_image
 from thalweg.sources.opening import open_recordings, read_telemetry

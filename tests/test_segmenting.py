@@ -14,12 +14,12 @@ from thalweg.errors import ThalwegError
 from thalweg.inference.blindness import why_blind
 from thalweg.inference.borrowing import Borrowing
 from thalweg.inference.cpu import CpuRuntime
-from thalweg.inference.freezing import FreezeWatch
+from thalweg.inference.freezing import FreezeDetector
 from thalweg.inference.model_file import ModelCard, ModelFile
 from thalweg.inference.segmenter import Decision, Segmentation, Segmenter
 from thalweg.inference.self_check import check_frame
 from thalweg.pipeline.perception import Perception
-from thalweg.pipeline.video_writer import VideoWriter
+from thalweg.reporting.video_writer import VideoWriter
 from thalweg.sim.render import render
 from thalweg.sim.voyage import DEMO_SCENE
 from thalweg.sources.opening import open_recordings
@@ -151,7 +151,7 @@ def test_fast_video_borrows_and_its_whole_frames_are_the_undivided_models(tmp_pa
 
 
 def test_a_repeated_picture_counts_once_the_whole_model_has_seen_it():
-    watch, nothing = FreezeWatch(), np.zeros((4, 4), np.uint8)
+    watch, nothing = FreezeDetector(), np.zeros((4, 4), np.uint8)
     masks = [Segmentation(nothing, nothing, glance=nothing, is_borrowed=b) for b in (1, 1, 0, 0)]
     counted = [watch.judged(mask, n / 30) is not None for n, mask in enumerate(masks)]
     assert counted == [True, False, True, False]

@@ -12,8 +12,8 @@ from helpers import write_video
 from thalweg.clock import iso_of
 from thalweg.config import Config
 from thalweg.errors import ThalwegError
-from thalweg.pipeline.rig import Rig
-from thalweg.sources.locator import Locator
+from thalweg.localization.estimator import PoseEstimator
+from thalweg.localization.mount import CameraMount
 from thalweg.sources.opening import open_recordings, read_telemetry
 
 FIRST_FIXES = {
@@ -45,8 +45,8 @@ def test_the_first_fix_of_a_real_file(data, name):
     fixes = [values[:2] for _, values in telemetry.fixes]
     assert fixes[:1] == ([pytest.approx(FIRST_FIXES[name], abs=1e-7)] if FIRST_FIXES[name] else [])
     assert "navsat" not in name or len(fixes) == 120
-    locator = Locator(Config(vehicle="drone"))
-    jumps = [locator.pose_at(telemetry, time_s).has_jumped for time_s in telemetry.fixes.times]
+    estimator = PoseEstimator(Config(vehicle="drone"))
+    jumps = [estimator.pose_at(telemetry, time_s).has_jumped for time_s in telemetry.fixes.times]
     assert sum(jumps) <= len(jumps) / 100
 
 
@@ -65,8 +65,8 @@ def test_a_video_takes_its_pose_from_the_srt_beside_it(tmp_path, more, settings,
     config = Config(vehicle="drone", **settings)
     (recording,) = open_recordings([video], config.pose)
     frame = [*recording.frames()][-1][0]
-    pose = Locator(config).pose_at(frame.telemetry, frame.time_s)
-    view = Rig(config).view(frame, pose, (64, 48))
+    pose = PoseEstimator(config).pose_at(frame.telemetry, frame.time_s)
+    view = CameraMount(config).view(frame, pose, (64, 48))
     assert recording.is_aerial and pose.fix.lon == pytest.approx(10.000025)
     assert (pose.heading and pose.heading.source) == source and bool(view) == bool(source)
     if view:

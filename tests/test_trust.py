@@ -10,21 +10,21 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from helpers import FISHEYE, PINHOLE, centres, certain, ground_points, view_of
+from thalweg.calibration.proposal import hull_outline
 from thalweg.config import Config, GridConfig
-from thalweg.geometry.pose import Pose, Slip
+from thalweg.geometry.pose import Pose, TimingMargin
 from thalweg.inference.blindness import why_blind
-from thalweg.inference.freezing import FreezeWatch
+from thalweg.inference.freezing import FreezeDetector
 from thalweg.inference.self_check import check_frame
+from thalweg.localization.estimator import PoseEstimator
+from thalweg.localization.mount import CameraMount
 from thalweg.mapping.grid import FREE, OCCUPIED
 from thalweg.mapping.mapper import Mapper
 from thalweg.mapping.survey import SurveyMap
-from thalweg.pipeline.rig import Rig
-from thalweg.pipeline.self_calibration import hull_outline
 from thalweg.sim.render import render
 from thalweg.sim.silhouettes import water_mask
 from thalweg.sim.trials.course import random_course
 from thalweg.sim.trials.trial import run_trial
-from thalweg.sources.locator import Locator
 from thalweg.sources.recording import Frame
 from thalweg.sources.telemetry import Telemetry
 
@@ -58,7 +58,7 @@ def test_the_quick_mask_agrees_with_the_rendering():
 
 
 @given(
-    st.sampled_from(["tilt_error_rad", "heading_error_rad", "drift_mps", "slip", "debris_mps"]),
+    st.sampled_from(["tilt_error_rad", "heading_error_rad", "drift_mps", "timing", "debris_mps"]),
     st.floats(0, 1),
     st.floats(0, 1),
 )
@@ -66,7 +66,7 @@ def test_more_uncertainty_never_frees_a_cell(name, one, other):
     def free(amount):
         if name == "debris_mps":
             return drive(ahead(5), GridConfig(debris_mps=9 * amount, beam_m=0)).cells == FREE
-        value = Slip(0.01, -0.02, 0.03, 0.2).times(amount) if name == "slip" else amount
+        value = TimingMargin(0.01, -0.02, 0.03, 0.2).times(amount) if name == "timing" else amount
         value = value / 20 if name == "tilt_error_rad" else value
         return drive(ahead(5, **{name: value}), GridConfig(beam_m=0)).cells == FREE
 
@@ -82,10 +82,10 @@ def test_the_grid_is_the_same_far_from_the_origin(east_m, north_m):
 
 
 def test_a_course_and_a_position_hold_across_the_antimeridian():
-    telemetry, locator = Telemetry(), Locator(Config())
+    telemetry, estimator = Telemetry(), PoseEstimator(Config())
     for second in range(9):
         telemetry.add_fix(second, 0.001, math.remainder(179.99996 + 1e-5 * second, 360))
-    poses = [locator.pose_at(telemetry, time_s) for time_s in (2, 4.2, 6)]
+    poses = [estimator.pose_at(telemetry, time_s) for time_s in (2, 4.2, 6)]
     assert [pose.position_m[0] for pose in poses] == pytest.approx([0, 2.45, 4.45], abs=0.01)
     assert all(abs(pose.heading.yaw_rad) < 1e-3 for pose in poses)
 
@@ -114,7 +114,7 @@ def test_a_masked_hull_is_no_obstacle_and_the_boat_can_start():
     cv2.fillPoly(wet, [np.array([[150, 384], [256, 290], [362, 384]])], (0,))
     camera = {"height_m": 0.5, "pitch_deg": 0, "hull": hull_outline(wet.astype(float))[0]}
     frame = Frame(0, (512, 384), None, "", Telemetry(), PINHOLE)
-    view = Rig(Config(camera=camera)).view(frame, Pose(), (512, 384))
+    view = CameraMount(Config(camera=camera)).view(frame, Pose(), (512, 384))
     masked, bare = (drive([v] * 3, masks=[certain(wet > 0)] * 3) for v in (view, view_of()))
     on_the_way = masked.index_of(np.arange(0, 4, 0.1), np.zeros(40))
     assert (masked.cells[on_the_way] == FREE).all() and not (masked.cells == OCCUPIED).any()
@@ -141,11 +141,11 @@ def test_an_impossible_pose_or_time_frees_nothing_and_says_why(change, time_s, w
 
 @pytest.mark.parametrize("stays", [False, True])
 def test_a_gps_jump_gives_no_position_and_no_false_course(stays):
-    telemetry, locator = Telemetry(), Locator(Config())
+    telemetry, estimator = Telemetry(), PoseEstimator(Config())
     for second in range(21):
         is_off = second >= 10 if stays else second == 10
         telemetry.add_fix(second, 40 + 2e-4 * is_off, 10 + 2e-5 * second)
-    poses = {t: locator.pose_at(telemetry, t) for t in np.arange(1, 19, 0.25).tolist()}
+    poses = {t: estimator.pose_at(telemetry, t) for t in np.arange(1, 19, 0.25).tolist()}
     assert (
         poses[9.5].has_jumped
         and poses[9.5].fix is None
@@ -166,7 +166,7 @@ def test_fog_and_a_leaking_lens_cover_are_blind_but_haze_is_not():
 
 
 def test_a_repeated_picture_is_skipped_and_then_called_frozen():
-    rng, watch = np.random.default_rng(0), FreezeWatch()
+    rng, watch = np.random.default_rng(0), FreezeDetector()
     still, moving = rng.integers(5, 250, (2, 96, 128), np.uint8)
 
     def judged(glance, time_s):
@@ -192,4 +192,4 @@ def test_a_jump_in_the_newest_fix_is_not_carried_forward():
     telemetry = Telemetry()
     for step in range(10):
         telemetry.add_fix(step / 5, 40 + 0.002 * (step == 9), 10)
-    assert Locator(Config()).pose_at(telemetry, 1.85).has_jumped
+    assert PoseEstimator(Config()).pose_at(telemetry, 1.85).has_jumped

@@ -15,8 +15,8 @@ from helpers import wait_for
 from thalweg.geometry.pose import Fix
 from thalweg.geometry.rotations import from_euler
 from thalweg.mapping.grid import Grid
-from thalweg.pipeline import outgoing
-from thalweg.sources.messages import POSE_INPUTS, stamp_s
+from thalweg.ros_io import outgoing
+from thalweg.ros_io.incoming import POSE_INPUTS, stamp_s
 from thalweg_ros.messages import fill, message_class
 from thalweg_ros.node import latched
 

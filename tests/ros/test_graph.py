@@ -20,13 +20,13 @@ from helpers import FISHEYE, centres, horizon_model, read_spills, thalweg, view_
 from thalweg import shipped
 from thalweg.config import Config
 from thalweg.geometry.rotations import from_euler
+from thalweg.localization.estimator import PoseEstimator
 from thalweg.mapping.grid import FREE, UNKNOWN
-from thalweg.pipeline import outgoing
+from thalweg.ros_io import outgoing
+from thalweg.ros_io.incoming import POSE_INPUTS, image_of
 from thalweg.sim.render import render
 from thalweg.sim.voyage import DEMO_SCENE, START_S
 from thalweg.sources.images import read_image
-from thalweg.sources.locator import Locator
-from thalweg.sources.messages import POSE_INPUTS, image_of
 from thalweg.sources.opening import read_telemetry
 
 FIVE = ("camera", "water", "spill", "grid", "logger")
@@ -63,10 +63,10 @@ def test_five_processes_find_what_replay_finds(graph, voyage, tmp_path):
     graph.outlet("/clock", "rosgraph_msgs/Clock", listeners=5)
     graph.await_pose_listeners(2)
     wait_for(lambda: graph.probe.count_subscribers("/thalweg/image") == 2)
-    track, locator, grids = read_telemetry(folder / "track.gpx"), Locator(Config()), []
+    track, estimator, grids = read_telemetry(folder / "track.gpx"), PoseEstimator(Config()), []
 
     def advance(clock_s, track_s):
-        pose = locator.pose_at(track, track_s)
+        pose = estimator.pose_at(track, track_s)
         graph.send_clock(clock_s)
         time.sleep(0.01)
         graph.send_pose(clock_s, pose.fix.lat, pose.fix.lon, pose.heading.yaw_rad)
@@ -80,7 +80,7 @@ def test_five_processes_find_what_replay_finds(graph, voyage, tmp_path):
     graph.send_clock(START_S)
     time.sleep(0.15)
     for index, time_s in enumerate(track.fixes.times):
-        pose = locator.pose_at(track, time_s)
+        pose = estimator.pose_at(track, time_s)
         graph.send_pose(time_s, pose.fix.lat, pose.fix.lon, pose.heading.yaw_rad)
         graph.send_clock(time_s)
         wait_for(lambda t=time_s: graph.stamped("/thalweg/scan", t))

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from thalweg_training.synthetic import simulated_frame
+from thalweg_training.data.synthetic import simulated_frame
 from training_samples import save
 
 

@@ -6,8 +6,8 @@ from thalweg_training.augment.framing import boat_framing
 from thalweg_training.augment.shores import glitter, reshape_shore
 from thalweg_training.augment.slicks import lay_slick
 from thalweg_training.augment.tarmac import pave
-from thalweg_training.horizon import with_horizon
-from thalweg_training.labels import IGNORE, Labelled
+from thalweg_training.data.horizon import with_horizon
+from thalweg_training.data.labels import IGNORE, Labelled
 from training_samples import painted_river
 
 

@@ -9,9 +9,9 @@ import rasterio
 from PIL import Image
 
 from thalweg.errors import ThalwegError
-from thalweg_training.datasets.finding import find_samples
-from thalweg_training.labels import IGNORE, OIL, SHEEN, THICK, WATER, Scheme
-from thalweg_training.validation import class_weights, warn_of_duplicates
+from thalweg_training.data.finding import find_samples
+from thalweg_training.data.labels import IGNORE, OIL, SHEEN, THICK, WATER, Scheme
+from thalweg_training.engine.validation import class_weights, warn_of_duplicates
 from training_samples import save
 
 LADOS = Scheme("spill", ("background", "emulsion", "oil", "oil-platform", "sheen", "ship"))

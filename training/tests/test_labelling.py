@@ -5,7 +5,7 @@ from PIL import Image
 from browsing import browser_page, serving
 from flooding import write_raster
 from thalweg.errors import ThalwegError
-from thalweg_training.datasets.finding import find_samples
+from thalweg_training.data.finding import find_samples
 from thalweg_training.labelling.app import Labeller
 
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from thalweg_training.labels import IGNORE, OIL, SHEEN, THICK
-from thalweg_training.scoring import metrics
+from thalweg_training.data.labels import IGNORE, OIL, SHEEN, THICK
+from thalweg_training.evaluation import metrics
 
 
 def test_the_measures_on_a_frame_worked_by_hand():

@@ -16,15 +16,15 @@ from thalweg.inference.runtimes import open_segmenter
 from thalweg.inference.segmenter import with_level_horizon
 from thalweg.inference.self_check import check_frame
 from thalweg.scaling import scale_image
-from thalweg_training import checkpoint
-from thalweg_training.cluster import Cluster
-from thalweg_training.deployed import Deployed
-from thalweg_training.export import save_with_card
-from thalweg_training.learner import Learner
+from thalweg_training.engine import checkpoint
+from thalweg_training.engine.cluster import Cluster
+from thalweg_training.engine.learner import Learner
+from thalweg_training.export.deployed import Deployed
+from thalweg_training.export.job import save_with_card
 from thalweg_training.networks.base import Batch, normalise
 from thalweg_training.networks.catalogue import build
 from thalweg_training.networks.maritime import separation_loss
-from thalweg_training.recipe import NetworkName, Recipe
+from thalweg_training.recipes.recipe import NetworkName, Recipe
 from training_samples import own_recipe
 
 SMALL_ENCODERS = {

@@ -20,20 +20,20 @@ from thalweg.errors import ThalwegError
 from thalweg.inference.cpu import CpuRuntime
 from thalweg.inference.model_file import ModelFile
 from thalweg.inference.self_check import check_frame
-from thalweg_training import checkpoint, fit
-from thalweg_training.adapt import adapt
-from thalweg_training.batches import Batches
 from thalweg_training.cli import app
-from thalweg_training.cluster import joined
-from thalweg_training.deployed import Deployed
-from thalweg_training.export import exam_of, export
-from thalweg_training.labels import Scheme
-from thalweg_training.precisions import objection
-from thalweg_training.recipe import Folder, Recipe
-from thalweg_training.recipe_file import load_recipes
-from thalweg_training.scoring.exam import Exam
-from thalweg_training.scoring.examiner import Examiner
-from thalweg_training.starting_point import restored
+from thalweg_training.data.labels import Scheme
+from thalweg_training.engine import checkpoint, fit
+from thalweg_training.engine.adapt import adapt
+from thalweg_training.engine.batches import Batches
+from thalweg_training.engine.cluster import joined
+from thalweg_training.engine.starting_point import restored
+from thalweg_training.evaluation.evaluator import Evaluator
+from thalweg_training.evaluation.protocol import EvaluationProtocol
+from thalweg_training.export.deployed import Deployed
+from thalweg_training.export.job import exam_of, export
+from thalweg_training.export.precisions import objection
+from thalweg_training.recipes.file import load_recipes
+from thalweg_training.recipes.recipe import Folder, Recipe
 from training_samples import RECIPES, cnn_settings, own_recipe
 
 
@@ -67,7 +67,7 @@ def test_a_recipe_ends_in_a_calibrated_model_with_its_scores(data, exported):
     )
     assert files | set(result.refusals) == {"fp32", "fp16", "int8"}
     model = ModelFile.open(run / "model.onnx")
-    assert exam_of(recipe, data).scores(Examiner.of(model), model.card) == card.scores
+    assert exam_of(recipe, data).scores(Evaluator.of(model), model.card) == card.scores
     if recipe.task == "water":
         assert card.scores["val/specificity"] >= 0.9 and card.scores["val/iou"] > 0.5
     assert len(EventAccumulator(str(run / "logs")).Reload().Scalars("loss")) == 30
@@ -124,8 +124,10 @@ def test_waste_with_a_class_of_its_own_is_split_by_class_and_can_be_scored(tmp_p
     for name, index in product(classes := ("clean", "waste", "algae"), range(4)):
         (tmp_path / name).mkdir(exist_ok=True)
         Image.new("RGB", (8, 8)).save(tmp_path / name / f"{index}.png")
-    exam = Exam(Scheme("waste", classes), tmp_path, {"val": Folder(part=(0.75, 1))})
-    found = [(s.path.parent.name, s.load().labels.max()) for s in exam.splits["val"]]
+    protocol = EvaluationProtocol(
+        Scheme("waste", classes), tmp_path, {"val": Folder(part=(0.75, 1))}
+    )
+    found = [(s.path.parent.name, s.load().labels.max()) for s in protocol.splits["val"]]
     assert found == [("algae", 0), ("clean", 0), ("waste", 1)]
 
 

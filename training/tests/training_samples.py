@@ -3,8 +3,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from thalweg_training.labels import Labelled
-from thalweg_training.recipe import Recipe
+from thalweg_training.data.labels import Labelled
+from thalweg_training.recipes.recipe import Recipe
 
 RECIPES = Path(__file__).parents[1] / "recipes"
 SMALL_CNN = {"name": "unet", "encoder": "tu-test_resnet", "size": (64, 64), "pretrained": False}

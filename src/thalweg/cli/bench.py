@@ -16,7 +16,7 @@ def bench(
     import numpy as np
 
     from thalweg.config import load_config
-    from thalweg.pipeline.stage_timing import CLIP_SIZE, time_stages
+    from thalweg.machine.stage_timing import CLIP_SIZE, time_stages
 
     with progress_bar("Timing") as progress:
         times = time_stages(load_config(config), frames, progress)

@@ -17,8 +17,8 @@ def calibrate(
     topic: Topics = None,
 ) -> None:
     """Propose the camera's angles, latency and hull outline."""
+    from thalweg.calibration.proposal import propose
     from thalweg.config import load_config
-    from thalweg.pipeline.self_calibration import propose
 
     settings = load_config(config)
     with progress_bar("Calibrating") as progress:

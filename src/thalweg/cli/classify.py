@@ -19,7 +19,7 @@ def classify(
 ) -> None:
     """Label each frame clean, spill or waste, as CSV."""
     from thalweg.config import load_config
-    from thalweg.pipeline import frame_labels
+    from thalweg.inference import frame_labels
     from thalweg.tables import Table
 
     labels = frame_labels.classify(source, load_config(config), model)

@@ -18,8 +18,8 @@ def demo(
 ) -> None:
     """Render a river trip and run the shipped models on it."""
     from thalweg.config import load_config
-    from thalweg.pipeline.replay import replay
-    from thalweg.pipeline.results_folder import check_folder
+    from thalweg.replay.job import replay
+    from thalweg.results_folder import check_folder
     from thalweg.sim.voyage import Voyage
 
     check_folder(out, [])

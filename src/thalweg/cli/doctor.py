@@ -16,7 +16,7 @@ def doctor(
 ) -> None:
     """Check this machine and a vehicle file before a trip. Exits 1 if anything fails."""
     from thalweg.config import load_config
-    from thalweg.pipeline.checkup import examine
+    from thalweg.machine.checkup import examine
 
     failed = False
     for finding in examine(load_config(config) if config else None, logs):

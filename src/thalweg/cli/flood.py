@@ -39,7 +39,7 @@ def flood(
         raise ThalwegError(
             "this command needs the extra flood: pip install '.[flood]' in the checkout"
         )
-    from thalweg.pipeline.flood_run import FloodInputs, map_flood
+    from thalweg.flood.job import FloodInputs, map_flood
 
     with progress_bar("Mapping") as progress:
         given = FloodInputs(mosaic, dem, roads, water, control_points, dem_unit, model)

@@ -11,7 +11,7 @@ from thalweg.cli.running import counted, progress_bar
 from thalweg.errors import ThalwegError
 
 if TYPE_CHECKING:
-    from thalweg.pipeline.summary import Summary
+    from thalweg.reporting.summary import Summary
 
 
 def replay(
@@ -36,7 +36,7 @@ def replay(
 ) -> None:
     """Turn a recording into a map, a spill log and a report."""
     from thalweg.config import load_config
-    from thalweg.pipeline import replay as pipeline
+    from thalweg.replay import job as pipeline
 
     settings = load_config(config)
     settings = settings.with_pose(clock_offset_s=clock_offset, start_time=start_time)

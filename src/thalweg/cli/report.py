@@ -21,7 +21,7 @@ def report(
     ] = None,
 ) -> None:
     """Write one offline page over one or more trips."""
-    from thalweg.pipeline.survey_report import write_survey_report
+    from thalweg.reporting.survey_report import write_survey_report
     from thalweg.spills.reading import log_paths
 
     print(write_survey_report(log_paths(logs), out, tiles))

@@ -6,7 +6,7 @@ from thalweg.cli.running import serve
 
 def review(logs: Logs, port: Port = 0) -> None:
     """Confirm, reject or relabel events, on a local page."""
-    from thalweg.pipeline.review import Review
+    from thalweg.reporting.review import Review
     from thalweg.spills.reading import log_paths
 
     serve(Review(log_paths(logs)), port)

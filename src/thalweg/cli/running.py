@@ -11,7 +11,7 @@ import typer
 from thalweg.errors import ThalwegError
 
 if TYPE_CHECKING:
-    from thalweg.pipeline.local_server import App
+    from thalweg.reporting.local_server import App
 
 USER_MISTAKE = 2
 
@@ -70,7 +70,7 @@ def progress_bar(title: str) -> Iterator[Callable[[float], None]]:
 
 
 def serve(app: "App", port: int) -> None:
-    from thalweg.pipeline.local_server import LocalServer
+    from thalweg.reporting.local_server import LocalServer
 
     with LocalServer(app, port) as server, suppress(KeyboardInterrupt):
         print(f"Open {server.url} (Ctrl+C stops)", flush=True)

@@ -18,7 +18,7 @@ def segment(
     ] = "water",
 ) -> None:
     """Write a PNG of class numbers for each image."""
-    from thalweg.pipeline.masks import write_masks
+    from thalweg.inference.mask_files import write_masks
 
     with progress_bar("Segmenting") as progress:
         count = write_masks(source, model, out, progress)

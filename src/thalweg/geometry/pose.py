@@ -31,7 +31,7 @@ class Tilt:
 
 
 @dataclass(frozen=True)
-class Slip:
+class TimingMargin:
     """How much the pose changes within the error of the image's time, either way."""
 
     roll_rad: float = 0.0
@@ -39,11 +39,11 @@ class Slip:
     yaw_rad: float = 0.0
     position_m: float = 0.0
 
-    def times(self, factor: float) -> "Slip":
-        return Slip(*(factor * change for change in vars(self).values()))
+    def times(self, factor: float) -> "TimingMargin":
+        return TimingMargin(*(factor * change for change in vars(self).values()))
 
 
-NO_SLIP = Slip()
+NO_TIMING_MARGIN = TimingMargin()
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class Pose:
     height_m: float | None = None  # above the take-off point
     has_lapsed: bool = False  # a tilt or height sensor is silent, so no default may stand in
     has_jumped: bool = False  # the fixes around this time cannot all be true
-    slip: Slip = NO_SLIP
+    timing: TimingMargin = NO_TIMING_MARGIN
 
     @property
     def is_placed(self) -> bool:

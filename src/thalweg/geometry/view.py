@@ -7,7 +7,7 @@ import numpy as np
 
 from thalweg.arrays import Floats, Mask
 from thalweg.geometry.lens import Lens
-from thalweg.geometry.pose import NO_SLIP, Slip
+from thalweg.geometry.pose import NO_TIMING_MARGIN, TimingMargin
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,8 +23,8 @@ class View:
     height_error_m: float = 0.0
     heading_error_rad: float = 0.0
     drift_mps: float = 0.0
-    slip: Slip = NO_SLIP
-    slip_yaw_rad: float = 0.0  # the way that the slip's roll axis points
+    timing: TimingMargin = NO_TIMING_MARGIN
+    timing_yaw_rad: float = 0.0  # the way that the timing margin's roll axis points
     hull: Mask | None = None  # 1 where the vehicle hides the view
 
     @property

@@ -15,7 +15,7 @@ _NOISE_LEVELS = 2
 _LEAST_CHANGED_SHARE = 0.004
 
 
-class FreezeWatch:
+class FreezeDetector:
     def __init__(self) -> None:
         self._last: tuple[Mask, float] | None = None
         self._was_borrowed = False

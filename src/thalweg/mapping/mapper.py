@@ -11,8 +11,8 @@ from thalweg.inference.segmenter import Segmentation
 from thalweg.mapping.bow import bow_strip
 from thalweg.mapping.continuity import Continuity
 from thalweg.mapping.grid import FREE, OCCUPIED, Grid, overlap
+from thalweg.mapping.observation import GridObservation, sight
 from thalweg.mapping.rolling import RollingGrid
-from thalweg.mapping.sighting import Sighting, sight
 from thalweg.mapping.survey import SurveyMap
 
 _BOW_MEMORY_S = 60.0
@@ -28,12 +28,14 @@ class Mapper:
         self._settings, self._survey, self._stands_alone = settings, survey, stands_alone
         self._continuity = Continuity()
         self.rolling = RollingGrid(settings)
-        self.sighting: Sighting | None = None  # of the latest frame, if it showed anything
+        self.observation: GridObservation | None = (
+            None  # of the latest frame, if it showed anything
+        )
         self.fault: str | None = None  # why the latest frame's time or place was not believed
 
     def update(self, water: Segmentation, view: View | None, time_s: float) -> Grid:
         """`view` is in the map's frame, and None when the camera cannot be placed there."""
-        self.sighting, self.fault, strayed_m = None, None, 0.0
+        self.observation, self.fault, strayed_m = None, None, 0.0
         if view is not None and not (view.is_finite and math.isfinite(time_s)):
             view, self.fault = None, "the pose is not a number"
         if view is not None:
@@ -48,26 +50,28 @@ class Mapper:
         if view is None or water.blind or self.fault:
             self.rolling.withdraw_free()
             return self.rolling.snapshot(time_s)
-        sighting = self.sighting = sight(water, view, self._settings)
-        self.rolling.add(sighting, view, time_s, strayed_m)
+        observation = self.observation = sight(water, view, self._settings)
+        self.rolling.add(observation, view, time_s, strayed_m)
         grid = self.rolling.snapshot(time_s)
         if self._survey is not None:
-            self._survey.record(grid, sighting, self.rolling.marked_at(time_s))
-        self._vouch_for_bow(grid, view, sighting, time_s)
+            self._survey.record(grid, observation, self.rolling.marked_at(time_s))
+        self._vouch_for_bow(grid, view, observation, time_s)
         return grid
 
-    def _vouch_for_bow(self, grid: Grid, view: View, sighting: Sighting, time_s: float) -> None:
+    def _vouch_for_bow(
+        self, grid: Grid, view: View, observation: GridObservation, time_s: float
+    ) -> None:
         """So that a boat can start. Whatever was seen to slip under the bow forbids it."""
         corner = (grid.row, grid.column)
-        own, seen = overlap(corner, grid.cells.shape, sighting.corner, sighting.clear.shape)
+        own, seen = overlap(corner, grid.cells.shape, observation.corner, observation.clear.shape)
 
         def on_grid(layer: Mask) -> Mask:
             placed = np.zeros(grid.cells.shape, bool)
             placed[own] = layer[seen]
             return placed
 
-        blocked = on_grid(sighting.blocked)
-        strip = bow_strip(grid, blocked | on_grid(sighting.clear), view, self._settings.beam_m)
+        blocked = on_grid(observation.blocked)
+        strip = bow_strip(grid, blocked | on_grid(observation.clear), view, self._settings.beam_m)
         if strip is None or self.rolling.suspected_since(strip, time_s - _BOW_MEMORY_S):
             return
         if not blocked[strip].any() and not (grid.cells[strip] == OCCUPIED).any():

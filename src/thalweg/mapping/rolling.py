@@ -15,7 +15,7 @@ from thalweg.arrays import Floats, Mask
 from thalweg.config import GridConfig
 from thalweg.geometry.view import View
 from thalweg.mapping.grid import FREE, OCCUPIED, UNKNOWN, Grid, overlap
-from thalweg.mapping.sighting import Sighting
+from thalweg.mapping.observation import GridObservation
 
 # What was seen only once may be a glint.
 _GLIMPSE_S = 0.5
@@ -66,26 +66,28 @@ class RollingGrid:
                 layer[new] = earlier[old]
             self._layers, self._corner = layers, (row, column)
 
-    def add(self, sighting: Sighting, view: View, time_s: float, strayed_m: float) -> None:
-        """One sighting takes a cell out of free; winning it back takes several in a row."""
+    def add(
+        self, observation: GridObservation, view: View, time_s: float, strayed_m: float
+    ) -> None:
+        """One observation takes a cell out of free; winning it back takes several in a row."""
         settings, elapsed_s = self._settings, min(time_s - self._latest_s, 1e3)
         self._latest_s = time_s
         self._layers.slack_m[:] -= (settings.debris_mps + view.drift_mps) * elapsed_s + strayed_m
-        own, seen = overlap(self._corner, self._shape, sighting.corner, sighting.clear.shape)
+        own, seen = overlap(self._corner, self._shape, observation.corner, observation.clear.shape)
         streak, slack_m, free_until_s, glimpsed_until_s, occupied_until_s, suspected_s = (
             layer[own] for layer in self._layers
         )
-        clear, contact = sighting.clear[seen], sighting.contact[seen]
-        suspected_s[sighting.underfoot[seen] & (streak < 0)] = time_s
+        clear, contact = observation.clear[seen], observation.contact[seen]
+        suspected_s[observation.underfoot[seen] & (streak < 0)] = time_s
         streak[(free_until_s < time_s) | (streak < 0)] = 0
-        streak[sighting.blocked[seen] | contact] = -1
-        if sighting.is_borrowed:
+        streak[observation.blocked[seen] | contact] = -1
+        if observation.is_borrowed:
             clear = clear & (streak > 0)
         streak += clear & (streak < settings.sightings_to_free)
         free_until_s[clear] = time_s + settings.free_for_s
 
         swing_m = self._range_m * np.float32(view.heading_error_rad) + np.float32(
-            view.slip.position_m
+            view.timing.position_m
         )
         left, top, width, height = cv2.boundingRect(clear.view(np.uint8))
         box = np.s_[top : top + height, left : left + width]
@@ -94,7 +96,7 @@ class RollingGrid:
         self._vouched_for = self._layers.slack_m > swing_m
         self._vouched_for[own] |= clear
 
-        is_gone = (streak >= settings.sightings_to_free) | sighting.hidden[seen]
+        is_gone = (streak >= settings.sightings_to_free) | observation.hidden[seen]
         was_marked = np.maximum(glimpsed_until_s, occupied_until_s) >= time_s - elapsed_s
         is_lasting = contact & (cv2.dilate(was_marked.view(np.uint8), _NEARBY) > 0)
         glimpsed_until_s[is_gone] = occupied_until_s[is_gone] = -np.inf
@@ -117,7 +119,7 @@ class RollingGrid:
         return Grid(cells, *self._corner, self._settings.cell_m)
 
     def marked_at(self, time_s: float) -> Mask:
-        """The cells in which the sighting of that time confirmed an obstacle."""
+        """The cells in which the observation of that time confirmed an obstacle."""
         return self._layers.occupied_until_s >= time_s + self._settings.occupied_for_s
 
     def suspected_since(self, cells: tuple[Floats, Floats], time_s: float) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 
 from thalweg.arrays import Floats
 from thalweg.mapping.grid import OCCUPIED, Grid, overlap
-from thalweg.mapping.sighting import Sighting
+from thalweg.mapping.observation import GridObservation
 
 BEAMS = 360
 BEARINGS_RAD = np.linspace(-math.pi, math.pi, BEAMS, endpoint=False)
@@ -16,14 +16,14 @@ _CLEAR, _STOP = 1, 2
 
 
 def free_ranges_m(
-    grid: Grid, sighting: Sighting, east_m: float, north_m: float, yaw_rad: float
+    grid: Grid, observation: GridObservation, east_m: float, north_m: float, yaw_rad: float
 ) -> Floats:
     """From the vehicle, anticlockwise from astern. NaN on a bearing that is not in view."""
     states = np.zeros(grid.cells.shape, np.uint8)
     own, seen = overlap(
-        (grid.row, grid.column), states.shape, sighting.corner, sighting.clear.shape
+        (grid.row, grid.column), states.shape, observation.corner, observation.clear.shape
     )
-    states[own] = sighting.clear[seen] + _STOP * sighting.blocked[seen].view(np.uint8)
+    states[own] = observation.clear[seen] + _STOP * observation.blocked[seen].view(np.uint8)
     states[grid.cells == OCCUPIED] = _STOP
     steps_m = np.arange(0, len(states) / 2 - 1, 0.5, dtype=np.float32) * grid.cell_m
     turned = (BEARINGS_RAD + yaw_rad).astype(np.float32)[:, None]

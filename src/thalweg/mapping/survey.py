@@ -7,7 +7,7 @@ import numpy as np
 
 from thalweg.arrays import Mask
 from thalweg.mapping.grid import FREE, OCCUPIED, UNKNOWN, Grid, overlap
-from thalweg.mapping.sighting import Sighting
+from thalweg.mapping.observation import GridObservation
 
 _TILE = 256
 _TILE_SHAPE = (_TILE, _TILE)
@@ -21,15 +21,15 @@ class SurveyMap:
         # Tiles left behind are compressed, so that memory stays level on a long trip.
         self._packed: dict[tuple[int, int], bytes] = {}
 
-    def record(self, live: Grid, sighting: Sighting, lasting: Mask) -> None:
-        """Copies what this sighting bears on. Of its obstacles, only the `lasting` ones."""
+    def record(self, live: Grid, observation: GridObservation, lasting: Mask) -> None:
+        """Copies what this observation bears on. Of its obstacles, only the `lasting` ones."""
         own, seen = overlap(
-            (live.row, live.column), live.cells.shape, sighting.corner, sighting.clear.shape
+            (live.row, live.column), live.cells.shape, observation.corner, observation.clear.shape
         )
         cells = live.cells[own]
         corner = (live.row + own[0].start, live.column + own[1].start)
-        fresh = (sighting.clear[seen] & (cells == FREE)) | lasting[own]
-        blocked, hidden = sighting.blocked[seen], sighting.hidden[seen]
+        fresh = (observation.clear[seen] & (cells == FREE)) | lasting[own]
+        blocked, hidden = observation.blocked[seen], observation.hidden[seen]
         for key in _keys(corner, cells.shape):
             part, place = overlap(
                 corner, cells.shape, (key[0] * _TILE, key[1] * _TILE), _TILE_SHAPE

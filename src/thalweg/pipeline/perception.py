@@ -11,18 +11,18 @@ from thalweg.config import Config
 from thalweg.errors import ThalwegError, UnreadableImageError
 from thalweg.geometry.view import View
 from thalweg.inference.borrowing import Borrowing
-from thalweg.inference.freezing import FreezeWatch
+from thalweg.inference.freezing import FreezeDetector
 from thalweg.inference.runtimes import open_configured
 from thalweg.inference.segmenter import Context, Segmentation, survey_of
-from thalweg.pipeline.parallel import ordered_map, split_cores
-from thalweg.pipeline.rig import Rig
-from thalweg.sources.locator import attitude_at
+from thalweg.localization.estimator import attitude_at
+from thalweg.localization.mount import CameraMount
+from thalweg.parallel import ordered_map, split_cores
 from thalweg.sources.recording import Frame, Recording
 
 _WAITING_PX = 40_000_000
 
 
-class Pace:
+class RateLimiter:
     """Picks one frame in each period of the capture clock, so that any two runs pick alike."""
 
     def __init__(self, rate_hz: float) -> None:
@@ -55,12 +55,12 @@ class _Job(NamedTuple):
 class Perception:
     def __init__(self, config: Config) -> None:
         self._rate_hz = config.spills.rate_hz
-        self._rig = Rig(config)
+        self._mount = CameraMount(config)
         self._workers, threads = split_cores()
         self.segmenters = {task: open_configured(config, task, threads) for task in config.tasks}
 
     def over(self, recording: Recording) -> Iterator[Perceived]:
-        freezing = {"water": FreezeWatch(), "spill": FreezeWatch()}
+        freezing = {"water": FreezeDetector(), "spill": FreezeDetector()}
         batches = self._batches(recording)
         first = next(batches, [])
         # Decoded frames wait in memory, so fewer of them wait when they are large.
@@ -82,7 +82,11 @@ class Perception:
 
     def _batches(self, recording: Recording) -> Iterator[list[_Job]]:
         """Each frame that gets the whole water model, with those that borrow its context."""
-        pace, borrowing, water = Pace(self._rate_hz), Borrowing(), self.segmenters.get("water")
+        pace, borrowing, water = (
+            RateLimiter(self._rate_hz),
+            Borrowing(),
+            self.segmenters.get("water"),
+        )
         can_borrow = recording.is_continuous and water and water.can_borrow
         batch: list[_Job] = []
         for frame, share in self._fitting(recording):
@@ -99,7 +103,7 @@ class Perception:
         misfits = set()
         for frame, share in recording.frames():
             try:
-                self._rig.known_lens(frame)
+                self._mount.known_lens(frame)
             except ThalwegError as error:
                 if frame.size not in misfits or not recording.is_continuous:
                     recording.damage.append(str(error))
@@ -131,7 +135,7 @@ class Perception:
         water = self.segmenters.get("water")
         if water is None or not water.model.card.horizon:
             return None
-        return self._rig.view(frame, attitude_at(frame.telemetry, frame.time_s), water.size)
+        return self._mount.view(frame, attitude_at(frame.telemetry, frame.time_s), water.size)
 
     def close(self) -> None:
         for segmenter in self.segmenters.values():

@@ -7,7 +7,7 @@ from thalweg.geometry.lens import Lens
 from thalweg.geometry.pose import Pose
 from thalweg.geometry.view import View
 from thalweg.mapping.grid import Grid
-from thalweg.mapping.sighting import Sighting
+from thalweg.mapping.observation import GridObservation
 from thalweg.pipeline.perception import Perceived
 from thalweg.spills.records import Spill
 
@@ -20,7 +20,7 @@ class Step:
     lens: Lens | None  # unless it was only assumed
     view: View | None  # by `on_map`, with the vehicle at the origin
     grid: Grid | None  # in the map's frame if the pose is placed, else in the boat's
-    sighting: Sighting | None
+    sighting: GridObservation | None
     spills: list[tuple[Spill, list[int]]]  # logged at this frame, with the ids they replace
 
     @property

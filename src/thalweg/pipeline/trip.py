@@ -4,29 +4,31 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
+from thalweg.calibration.online import CameraWatch
 from thalweg.config import Config
 from thalweg.geometry.pose import Pose
 from thalweg.geometry.view import View
 from thalweg.inference.segmenter import Segmentation
+from thalweg.localization.course import CourseHeading
+from thalweg.localization.estimator import PoseEstimator
+from thalweg.localization.mount import CameraMount
 from thalweg.mapping.grid import Grid
 from thalweg.mapping.mapper import Mapper, single_frame_grid
 from thalweg.mapping.survey import SurveyMap
-from thalweg.pipeline.camera_watch import CameraWatch
 from thalweg.pipeline.perception import Perceived
-from thalweg.pipeline.rig import Rig
 from thalweg.pipeline.step import Step
-from thalweg.sources.course import CourseKeeper
-from thalweg.sources.locator import Locator
 from thalweg.sources.recording import Recording
 from thalweg.sources.telemetry import Telemetry
 from thalweg.spills.recorder import SpillRecorder
 
 
 class Trip:
-    def __init__(self, config: Config, rig: Rig, log: Path, track: Telemetry | None) -> None:
-        self._config, self._rig, self._track = config, rig, track
-        self.locator = Locator(config)
-        self.watch = CameraWatch(config, rig, self.locator)
+    def __init__(
+        self, config: Config, mount: CameraMount, log: Path, track: Telemetry | None
+    ) -> None:
+        self._config, self._mount, self._track = config, mount, track
+        self.estimator = PoseEstimator(config)
+        self.watch = CameraWatch(config, mount, self.estimator)
         self.survey = SurveyMap(config.grid.cell_m)
         self.last_grid: Grid | None = None
         self.is_on_odometry = False
@@ -39,7 +41,7 @@ class Trip:
     def begin(self, recording: Recording) -> None:
         self._stands_alone = not recording.is_continuous
         self._mapper = Mapper(self._config.grid, self.survey, self._stands_alone)
-        self.locator.course = CourseKeeper()
+        self.estimator.course = CourseHeading()
         self._recorder.break_sequence()
 
     def add(self, seen: Perceived) -> Step:
@@ -49,14 +51,14 @@ class Trip:
             telemetry = replace(telemetry, fixes=self._track.fixes)
         if water and not self._stands_alone and not seen.is_repeat:
             self.watch.observe(frame, water)
-        on_earth = self.locator.pose_at(telemetry, frame.time_s)
-        pose = self.locator.on_map(on_earth, telemetry, frame.time_s)
+        on_earth = self.estimator.pose_at(telemetry, frame.time_s)
+        pose = self.estimator.on_map(on_earth, telemetry, frame.time_s)
         self.is_on_odometry |= len(telemetry.odometry) > 0
         if pose.position_m is None:
             # A heading alone places nothing, and the grid should then face the bow.
             pose = replace(pose, heading=None)
         first = water or spill
-        view = self._rig.view(frame, pose, first.size, water) if first else None
+        view = self._mount.view(frame, pose, first.size, water) if first else None
         spills = []
         # With no pose, each grid is made of one mask, which has to be a whole one.
         if water and not seen.is_repeat and (pose.is_placed or not water.is_borrowed):
@@ -64,7 +66,7 @@ class Trip:
                 water, view and self.watch.widened(view), pose, frame.time_s
             )
         if spill is not None:
-            true_view = self._rig.view(frame, on_earth, spill.size)
+            true_view = self._mount.view(frame, on_earth, spill.size)
             spills = self._recorder.observe(frame, spill, true_view, on_earth, self._stands_alone)
         self.counts.update(
             frames=1,
@@ -81,7 +83,7 @@ class Trip:
             seen,
             on_earth,
             pose,
-            self._rig.known_lens(frame),
+            self._mount.known_lens(frame),
             view,
             self.last_grid,
             sighting,

@@ -11,14 +11,14 @@ import numpy as np
 
 from thalweg import shipped
 from thalweg.clock import iso_of
-from thalweg.geometry.calibration import load_lens
 from thalweg.geometry.geodesy import LocalFrame
 from thalweg.geometry.lens import Lens
+from thalweg.geometry.lens_file import load_lens
 from thalweg.geometry.rotations import BODY_FROM_OPTICAL, from_euler
 from thalweg.geometry.view import View
-from thalweg.pipeline.pages import write_page
-from thalweg.pipeline.parallel import ordered_map, split_cores
-from thalweg.pipeline.video_writer import VideoWriter
+from thalweg.parallel import ordered_map, split_cores
+from thalweg.reporting.pages import write_page
+from thalweg.reporting.video_writer import VideoWriter
 from thalweg.sim.render import render
 from thalweg.sim.scene import Obstacle, Scene, Slick
 from thalweg.sources.telemetry import Telemetry

@@ -9,10 +9,10 @@ from rosbags.highlevel import AnyReader
 
 from thalweg.config import PoseConfig
 from thalweg.errors import ThalwegError, UnreadableImageError
+from thalweg.ros_io.incoming import Message, PoseFeed, image_of, lens_of, stamp_s
 from thalweg.scaling import scale_image
 from thalweg.sources.bag_files import readable_parts, reading, unpacked
 from thalweg.sources.bag_topics import choose_topics
-from thalweg.sources.messages import Message, PoseFeed, image_of, lens_of, stamp_s
 from thalweg.sources.recording import Frame
 
 

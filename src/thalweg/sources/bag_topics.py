@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from thalweg.errors import ThalwegError
-from thalweg.sources.messages import GIMBAL_STATUS, IMAGE_TYPES, POSE_INPUTS, Message
+from thalweg.ros_io.incoming import GIMBAL_STATUS, IMAGE_TYPES, POSE_INPUTS, Message
 
 _OWN_PICTURES = ("/thalweg/overlay", "/thalweg/water/mask", "/thalweg/spill/mask")
 _DEPTH_ENCODINGS = ("16UC1", "32FC1")

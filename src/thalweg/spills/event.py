@@ -11,8 +11,8 @@ from shapely.geometry.base import BaseGeometry
 
 from thalweg.geometry.pose import Fix
 from thalweg.spills.current import Current
+from thalweg.spills.detection import SpillDetection
 from thalweg.spills.records import WASTE, Evidence, Observation
-from thalweg.spills.sighting import Sighting
 
 _BETTER_PHOTO = 1.2
 _OUTLINE_TOLERANCE = 0.005
@@ -44,8 +44,8 @@ class Event:
     unlogged_from_s: float = -math.inf
 
     @classmethod
-    def of(cls, sighting: Sighting, best_score: float = 0.0) -> Event:
-        patch, fix, time_s = sighting.patch, sighting.fix, sighting.time_s
+    def of(cls, detection: SpillDetection, best_score: float = 0.0) -> Event:
+        patch, fix, time_s = detection.patch, detection.fix, detection.time_s
         score = patch.confidence * patch.pixels.total()
         area_m2 = None if patch.outline is None else patch.outline.area
         return cls(
@@ -54,16 +54,18 @@ class Event:
             sightings=1,
             pixels=patch.pixels.copy(),
             confidence_sum=score,
-            observations=[Observation(time_s, time_s, sighting.outline, area_m2, sighting.error_m)],
-            outline=sighting.outline,
+            observations=[
+                Observation(time_s, time_s, detection.outline, area_m2, detection.error_m)
+            ],
+            outline=detection.outline,
             outline_s=time_s,
-            outline_error_m=sighting.error_m or 0.0,
-            heading_source=sighting.heading_source,
+            outline_error_m=detection.error_m or 0.0,
+            heading_source=detection.heading_source,
             largest_m2=area_m2,
-            fix=fix and Fix(fix.lat, fix.lon, sighting.error_m or fix.error_m),
-            vehicle=sighting.vehicle,
-            evidence=sighting.evidence() if score > _BETTER_PHOTO * best_score else Evidence(),
-            photo_origin=sighting.origin,
+            fix=fix and Fix(fix.lat, fix.lon, detection.error_m or fix.error_m),
+            vehicle=detection.vehicle,
+            evidence=detection.evidence() if score > _BETTER_PHOTO * best_score else Evidence(),
+            photo_origin=detection.origin,
             photo_score=score,
         )
 
@@ -98,16 +100,16 @@ class Event:
             covering_m = float(shapely.distance(self.vehicle, other.vehicle)) + other.fix.error_m
             self.fix = replace(self.fix, error_m=max(self.fix.error_m, covering_m))
 
-    def could_be(self, sighting: Sighting) -> bool:
+    def could_be(self, detection: SpillDetection) -> bool:
         """For when one of the two has no outline: whether their places allow it."""
-        if sighting.vehicle is None or (self.fix is None and self.outline is None):
+        if detection.vehicle is None or (self.fix is None and self.outline is None):
             return True
         if self.outline is not None:
-            return bool(sighting.vehicle.distance(self.outline) <= (sighting.error_m or 0))
+            return bool(detection.vehicle.distance(self.outline) <= (detection.error_m or 0))
         assert self.fix is not None
-        if sighting.outline is not None:
-            return bool(sighting.outline.distance(self.vehicle) <= self.fix.error_m)
-        return bool(sighting.vehicle.distance(self.vehicle) <= (sighting.error_m or 0))
+        if detection.outline is not None:
+            return bool(detection.outline.distance(self.vehicle) <= self.fix.error_m)
+        return bool(detection.vehicle.distance(self.vehicle) <= (detection.error_m or 0))
 
     def _add_outline(self, other: Event, current: Current) -> None:
         is_newer = self.outline is None or other.outline_s >= self.outline_s

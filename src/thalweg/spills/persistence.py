@@ -6,7 +6,7 @@ from collections import deque
 from shapely.geometry.base import BaseGeometry
 
 from thalweg.spills.current import Current, shifted
-from thalweg.spills.sighting import Sighting
+from thalweg.spills.detection import SpillDetection
 
 _LEAST_OVERLAP = 0.2
 _FIRM_OVERLAP = 0.5
@@ -22,18 +22,18 @@ class GlintFilter:
 
     def __init__(self, current: Current) -> None:
         self._current = current
-        self._recent: deque[Sighting] = deque()
+        self._recent: deque[SpillDetection] = deque()
 
-    def kept(self, sightings: list[Sighting]) -> list[Sighting]:
-        now_s = sightings[0].time_s if sightings else math.inf
+    def kept(self, detections: list[SpillDetection]) -> list[SpillDetection]:
+        now_s = detections[0].time_s if detections else math.inf
         while self._recent and not 0 < now_s - self._recent[0].time_s <= _MEMORY_S:
             self._recent.popleft()
-        whole = [each for each in sightings if _is_whole(each) and not each.patch.is_waste]
+        whole = [each for each in detections if _is_whole(each) and not each.patch.is_waste]
         glints = [later for later in whole if any(self._follows(e, later) for e in self._recent)]
         self._recent += whole
-        return [sighting for sighting in sightings if sighting not in glints]
+        return [detection for detection in detections if detection not in glints]
 
-    def _follows(self, earlier: Sighting, later: Sighting) -> bool:
+    def _follows(self, earlier: SpillDetection, later: SpillDetection) -> bool:
         assert earlier.outline and later.outline
         moved_m, seconds = _moved_m(earlier, later), later.time_s - earlier.time_s
         if _may_be_adrift(moved_m, seconds, self._current):
@@ -46,7 +46,7 @@ class GlintFilter:
         )
 
 
-def stays_put(earlier: Sighting, later: Sighting, current: Current) -> bool | None:
+def stays_put(earlier: SpillDetection, later: SpillDetection, current: Current) -> bool | None:
     """None if the later frame no longer shows enough of the place to tell."""
     assert earlier.outline and later.outline
     moved_m, seconds = _moved_m(earlier, later), later.time_s - earlier.time_s
@@ -63,15 +63,16 @@ def stays_put(earlier: Sighting, later: Sighting, current: Current) -> bool | No
     return is_outrun or on_water >= max(with_camera - _TIE, _LEAST_OVERLAP)
 
 
-def _is_whole(sighting: Sighting) -> bool:
-    if sighting.outline is None or sighting.field is None:
+def _is_whole(detection: SpillDetection) -> bool:
+    if detection.outline is None or detection.field is None:
         return False
     return bool(
-        sighting.outline.distance(sighting.field.boundary) > 0.02 * math.sqrt(sighting.outline.area)
+        detection.outline.distance(detection.field.boundary)
+        > 0.02 * math.sqrt(detection.outline.area)
     )
 
 
-def _moved_m(earlier: Sighting, later: Sighting) -> complex:
+def _moved_m(earlier: SpillDetection, later: SpillDetection) -> complex:
     assert earlier.vehicle and later.vehicle
     return complex(later.vehicle.x - earlier.vehicle.x, later.vehicle.y - earlier.vehicle.y)
 

@@ -17,10 +17,10 @@ from thalweg.scaling import fit_within
 from thalweg.sources.recording import Frame
 from thalweg.spills import evidence
 from thalweg.spills.current import shifted
+from thalweg.spills.detection import SpillDetection
 from thalweg.spills.patches import Patch
 from thalweg.spills.projection import outline_on_water, placeable, projection_error_m
 from thalweg.spills.records import Evidence
-from thalweg.spills.sighting import Sighting
 
 # How far off oil can be when nothing but the vehicle's own place is known.
 _SIGHT_M_PER_M_OF_HEIGHT = 60
@@ -53,7 +53,7 @@ def on_water(pixels: Mask, view: View, vehicle: shapely.Point) -> BaseGeometry |
     return outline and shifted(outline, complex(vehicle.x, vehicle.y))
 
 
-def sighting_of(
+def detection_of(
     in_frame: list[Patch],
     frame: Frame,
     view: View | None,
@@ -61,7 +61,7 @@ def sighting_of(
     vehicle: shapely.Point | None,
     field: BaseGeometry | None,
     patch: Patch,
-) -> Sighting:
+) -> SpillDetection:
     def pictures() -> Evidence:
         # A frame's unplaced patches all make one event, so its photo shows them all.
         is_placed = field is not None and patch.outline is not None
@@ -69,7 +69,7 @@ def sighting_of(
         picture = frame.picture(fit_within(frame.size, evidence.LONG_SIDE_PX))
         return evidence.evidence_of(picture, shown, in_frame)
 
-    seen = partial(Sighting, patch, frame.time_s, frame.origin, pictures, pose.fix, vehicle)
+    seen = partial(SpillDetection, patch, frame.time_s, frame.origin, pictures, pose.fix, vehicle)
     if pose.fix is None or vehicle is None:
         return seen()
     if view is None or patch.outline is None:

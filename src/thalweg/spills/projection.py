@@ -24,7 +24,7 @@ def placeable(descent: Floats, view: View) -> Mask:
 def projection_error_m(outline: BaseGeometry, view: View, heading_error_rad: float) -> float:
     """How far the camera's own errors could move the outline's centre."""
     range_m = math.hypot(outline.centroid.x - view.east_m, outline.centroid.y - view.north_m)
-    tilt_rad = view.tilt_error_rad + math.hypot(view.slip.roll_rad, view.slip.pitch_rad)
+    tilt_rad = view.tilt_error_rad + math.hypot(view.timing.roll_rad, view.timing.pitch_rad)
     tilt_m = (range_m**2 + view.height_m**2) / view.height_m * tilt_rad
     height_m = range_m * view.height_error_m / view.height_m
     return math.hypot(tilt_m + height_m, range_m * heading_error_rad)

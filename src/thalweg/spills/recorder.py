@@ -62,8 +62,8 @@ class SpillRecorder:
                 if looking and patches
                 else None
             )
-        sighting = partial(placing.sighting_of, patches, frame, view, pose, vehicle, field)
-        for event, replaces in self._tracker.add([*map(sighting, patches)], stands_alone).items():
+        detection = partial(placing.detection_of, patches, frame, view, pose, vehicle, field)
+        for event, replaces in self._tracker.add([*map(detection, patches)], stands_alone).items():
             for absorbed in [earlier for earlier in self._changes if earlier.id in replaces]:
                 replaces += self._changes.pop(absorbed)
             self._changes[event] = self._changes.get(event, []) + replaces

@@ -29,8 +29,8 @@ def fit(
 ) -> None:
     """Train a recipe, then calibrate, score and write OUT/<task>.onnx."""
     from thalweg.inference.gpu.builder import tensorrt
-    from thalweg_training.cluster import joined
-    from thalweg_training.experiment import Experiment, write_comparison
+    from thalweg_training.engine.cluster import joined
+    from thalweg_training.engine.experiment import Experiment, write_comparison
 
     if engine:
         tensorrt()  # fails now, rather than after the training
@@ -57,7 +57,7 @@ def export(
     from thalweg.cli.engine import build
     from thalweg.errors import ThalwegError
     from thalweg.inference.gpu.builder import tensorrt
-    from thalweg_training import export as exporting
+    from thalweg_training.export import job as exporting
 
     if engine:
         tensorrt()  # fails now, rather than after the scoring
@@ -81,22 +81,22 @@ def evaluate(
 ) -> None:
     """Print a model's scores as JSON, at its own thresholds, for each split and source."""
     from thalweg.inference.model_file import ModelFile
-    from thalweg_training.labels import Scheme
-    from thalweg_training.recipe import Folder
-    from thalweg_training.scoring.exam import Exam, usual_splits
-    from thalweg_training.scoring.examiner import Examiner
-    from thalweg_training.scoring.worst_frames import write_worst_frames
-    from thalweg_training.starting_point import stored_recipe
+    from thalweg_training.data.labels import Scheme
+    from thalweg_training.engine.starting_point import stored_recipe
+    from thalweg_training.evaluation.evaluator import Evaluator
+    from thalweg_training.evaluation.protocol import EvaluationProtocol, usual_splits
+    from thalweg_training.evaluation.worst_frames import write_worst_frames
+    from thalweg_training.recipes.recipe import Folder
 
     opened = ModelFile.open(model)
-    card, examiner = opened.card, Examiner.of(opened)
+    card, evaluator = opened.card, Evaluator.of(opened)
     rename = recipe.rename if (recipe := stored_recipe(opened)) else {}
     scheme = Scheme(card.task, tuple(card.classes), rename)
-    exam = Exam(scheme, data, usual_splits(card.task, data) or {"all": Folder()})
-    print(json.dumps(exam.scores(examiner, card), indent=2))
+    protocol = EvaluationProtocol(scheme, data, usual_splits(card.task, data) or {"all": Folder()})
+    print(json.dumps(protocol.scores(evaluator, card), indent=2))
     if page:
-        splits = exam.splits.items()
-        answers = ((name, a) for name, samples in splits for a in examiner.answers(samples, card))
+        splits = protocol.splits.items()
+        answers = ((name, a) for name, samples in splits for a in evaluator.answers(samples, card))
         write_worst_frames(page, card.task, answers)
 
 
@@ -109,7 +109,7 @@ def adapt(
 ) -> None:
     """Teach a model your own river. The last quarter of the frames is kept aside to judge it."""
     from thalweg.inference.model_file import ModelFile
-    from thalweg_training import adapt as adapting
+    from thalweg_training.engine import adapt as adapting
 
     result = adapting.adapt(frames, ModelFile.open(model), out, steps)
     for name, scores in (("before", result.before), ("after", result.after)):
@@ -128,7 +128,7 @@ def share(
     lender: Annotated[Path, typer.Argument(help="A model beside it, with the same backbone.")],
 ) -> None:
     """Shrink a model by referring to another's copy of its backbone. It then needs that file."""
-    from thalweg_training.sharing import share_weights
+    from thalweg_training.export.sharing import share_weights
 
     share_weights(model, lender)
 

@@ -3,26 +3,26 @@
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
 from thalweg.errors import ThalwegError
-from thalweg.pipeline import outgoing
-from thalweg.pipeline.rig import Rig
+from thalweg.localization.mount import CameraMount
+from thalweg.ros_io import outgoing
 from thalweg.scaling import fit_within
 from thalweg.sources.live.camera import LiveCamera
-from thalweg.sources.live.feeds import Shot, feed_for
+from thalweg.sources.live.feeds import Capture, feed_for
 from thalweg.sources.recording import Frame
 from thalweg.sources.telemetry import Telemetry
-from thalweg_ros.node import Outlet, ThalwegNode
-from thalweg_ros.worker import NewestOnly
+from thalweg_ros.node import FieldPublisher, ThalwegNode
+from thalweg_ros.worker import LatestWorker
 
 
 class CameraNode(ThalwegNode):
     def __init__(self, name: str) -> None:
         super().__init__(name)
-        self._rig, self._lens_fault = Rig(self.config), ""
-        connect = feed_for(self.config.live, self._rig.calibrated_size, self.now_s)
-        self._image = Outlet(self, Image, "image")
-        self._compressed = Outlet(self, CompressedImage, "image/compressed")
-        self._info = Outlet(self, CameraInfo, "camera_info")
-        self._sender = NewestOnly(self._send)
+        self._mount, self._lens_fault = CameraMount(self.config), ""
+        connect = feed_for(self.config.live, self._mount.calibrated_size, self.now_s)
+        self._image = FieldPublisher(self, Image, "image")
+        self._compressed = FieldPublisher(self, CompressedImage, "image/compressed")
+        self._info = FieldPublisher(self, CameraInfo, "camera_info")
+        self._sender = LatestWorker(self._send)
         self._camera = LiveCamera(connect, self._date)
         self.helpers += [self._camera, self._sender]
 
@@ -36,13 +36,15 @@ class CameraNode(ThalwegNode):
             "reconnections": self._camera.reconnections,
         }
 
-    def _date(self, shot: Shot, queued_s: float) -> None:
-        captured_s = shot.captured_s or self.now_s() - queued_s - self.config.live.latency_s
-        self._sender.offer(Frame(captured_s, shot.size, shot.picture, "the camera", Telemetry()))
+    def _date(self, capture: Capture, queued_s: float) -> None:
+        captured_s = capture.captured_s or self.now_s() - queued_s - self.config.live.latency_s
+        self._sender.offer(
+            Frame(captured_s, capture.size, capture.picture, "the camera", Telemetry())
+        )
 
     def _send(self, frame: Frame) -> None:
         try:
-            lens, self._lens_fault = self._rig.known_lens(frame), ""
+            lens, self._lens_fault = self._mount.known_lens(frame), ""
         except ThalwegError as error:
             lens, self._lens_fault = None, str(error)
         size = fit_within(frame.size, self.config.live.long_side_px)

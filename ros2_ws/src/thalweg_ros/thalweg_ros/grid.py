@@ -8,15 +8,15 @@ from nav_msgs.msg import OccupancyGrid
 from sensor_msgs.msg import LaserScan
 from thalweg_msgs.msg import Segmentation as SegmentationMessage
 
+from thalweg.calibration.online import CameraWatch
 from thalweg.errors import ThalwegError
 from thalweg.geometry.pose import Pose
 from thalweg.mapping.grid import Grid
 from thalweg.mapping.mapper import Mapper
 from thalweg.mapping.scan import free_ranges_m
-from thalweg.pipeline import outgoing
-from thalweg.pipeline.camera_watch import CameraWatch
+from thalweg.ros_io import outgoing
 from thalweg_ros.messages import segmentation_of
-from thalweg_ros.node import NEWEST, Outlet, latched
+from thalweg_ros.node import NEWEST, FieldPublisher, latched
 from thalweg_ros.placed import PlacedNode
 
 _CHECK_S = 0.04
@@ -28,11 +28,11 @@ class GridNode(PlacedNode):
     def __init__(self, name: str) -> None:
         super().__init__(name)
         self._mapper = Mapper(self.config.grid)
-        self._watch = CameraWatch(self.config, self.rig, self.locator)
+        self._watch = CameraWatch(self.config, self.mount, self.estimator)
         self._break, self._break_s = "", -math.inf
-        self._grid = Outlet(self, OccupancyGrid, "grid", latched(1))
-        self._scan = Outlet(self, LaserScan, "scan")
-        self._scan_frd = Outlet(self, LaserScan, "scan_frd")
+        self._grid = FieldPublisher(self, OccupancyGrid, "grid", latched(1))
+        self._scan = FieldPublisher(self, LaserScan, "scan")
+        self._scan_frd = FieldPublisher(self, LaserScan, "scan_frd")
         self._mask_s, self._blanked_s = -math.inf, -math.inf
         self._frame_fault, self._pose, self._was_on_odometry = "", Pose(), False
         self.create_subscription(SegmentationMessage, "water/segmentation", self._update, NEWEST)
@@ -76,8 +76,8 @@ class GridNode(PlacedNode):
         with suppress(ThalwegError):
             if len(message.jpeg):
                 self._watch.observe(frame, water)
-        on_earth = self.locator.pose_at(frame.telemetry, frame.time_s)
-        pose = self._pose = self.locator.on_map(on_earth, frame.telemetry, frame.time_s)
+        on_earth = self.estimator.pose_at(frame.telemetry, frame.time_s)
+        pose = self._pose = self.estimator.on_map(on_earth, frame.telemetry, frame.time_s)
         view = self.view_of(frame, pose, water.size)
         self.offer_transforms(frame.time_s, pose, view)
         self._frame_fault = self.view_fault or _why_unplaced(pose)

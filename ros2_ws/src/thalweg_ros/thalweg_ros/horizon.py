@@ -7,9 +7,9 @@ from sensor_msgs.msg import CameraInfo
 from thalweg.errors import ThalwegError
 from thalweg.geometry.lens import Lens
 from thalweg.geometry.view import View
-from thalweg.pipeline.rig import Rig
-from thalweg.sources.locator import attitude_at
-from thalweg.sources.messages import POSE_INPUTS, PoseFeed, lens_of
+from thalweg.localization.estimator import attitude_at
+from thalweg.localization.mount import CameraMount
+from thalweg.ros_io.incoming import POSE_INPUTS, PoseFeed, lens_of
 from thalweg.sources.recording import Frame, Size
 from thalweg_ros.messages import message_class
 from thalweg_ros.node import NEWEST, SENSOR, ThalwegNode
@@ -18,7 +18,7 @@ from thalweg_ros.node import NEWEST, SENSOR, ThalwegNode
 class Horizon:
     def __init__(self, node: ThalwegNode) -> None:
         self._node, self._feed = node, PoseFeed(node.config.pose)
-        self._rig = Rig(node.config)
+        self._mount = CameraMount(node.config)
         self._lens: Lens | None = None
         kind, from_mavros = POSE_INPUTS["imu"]
         if (topic := node.setting("imu", from_mavros)) != "none":
@@ -30,10 +30,10 @@ class Horizon:
     def view_at(self, time_s: float, size: Size) -> View | None:
         """None where the grid node has none either, and so publishes no free space."""
         lens, telemetry = self._lens, self._feed.telemetry
-        shape = (lens.width, lens.height) if lens else self._rig.calibrated_size or size
+        shape = (lens.width, lens.height) if lens else self._mount.calibrated_size or size
         frame = Frame(time_s, shape, lambda _: NotImplemented, "the live image", telemetry, lens)
         try:
-            return self._rig.view(frame, attitude_at(telemetry, time_s), size)
+            return self._mount.view(frame, attitude_at(telemetry, time_s), size)
         except ThalwegError:
             return None
 

@@ -13,16 +13,16 @@ from thalweg.errors import ThalwegError
 from thalweg.geometry.pose import Pose
 from thalweg.geometry.view import View
 from thalweg.inference.segmenter import Segmentation
-from thalweg.pipeline import outgoing
-from thalweg.pipeline.markers import Marked, markers
-from thalweg.sources.messages import stamp_s
+from thalweg.ros_io import outgoing
+from thalweg.ros_io.incoming import stamp_s
+from thalweg.ros_io.markers import RecentSpills, markers
 from thalweg.sources.recording import Frame
 from thalweg.spills.recorder import SpillRecorder
 from thalweg.spills.schema import UnwritableLogError
 from thalweg_ros.messages import segmentation_of
-from thalweg_ros.node import NEWEST, SENSOR, Outlet, latched
+from thalweg_ros.node import NEWEST, SENSOR, FieldPublisher, latched
 from thalweg_ros.placed import PlacedNode
-from thalweg_ros.worker import NewestOnly
+from thalweg_ros.worker import LatestWorker
 
 Job = tuple[Frame, Segmentation, View | None, Pose, Pose]
 
@@ -32,9 +32,9 @@ class LoggerNode(PlacedNode):
         super().__init__(name)
         self._path = Path(self.setting("log", "~/thalweg/spills.gpkg")).expanduser()
         self._recorder: SpillRecorder | None = None
-        self._events = Outlet(self, SpillMessage, "spills", latched(100))
-        self._markers = Outlet(self, MarkerArray, "markers", latched(1))
-        self._marked, self._logged_ids = Marked(), set[int]()
+        self._events = FieldPublisher(self, SpillMessage, "spills", latched(100))
+        self._markers = FieldPublisher(self, MarkerArray, "markers", latched(1))
+        self._marked, self._logged_ids = RecentSpills(), set[int]()
         self._mask_s, self._log_fault, self._has_fix = -math.inf, "", False
         self._water: SegmentationMessage | None = None
         # A full disk must not stop the nodes that share this process.
@@ -44,7 +44,7 @@ class LoggerNode(PlacedNode):
             self._log_fault = str(error)
         if self.config.vehicle == "boat":
             self.create_subscription(SegmentationMessage, "water/segmentation", self._keep, NEWEST)
-        self._worker: NewestOnly[Job] = NewestOnly(self._log)
+        self._worker: LatestWorker[Job] = LatestWorker(self._log)
         self.helpers.append(self._worker)
         self.create_subscription(SegmentationMessage, "spill/segmentation", self._hear_mask, SENSOR)
 
@@ -78,8 +78,8 @@ class LoggerNode(PlacedNode):
         spill, frame = segmentation_of(message), self.frame_of(message)
         if self._water and abs(stamp_s(self._water, 0) - frame.time_s) < self.config.live.max_age_s:
             spill = replace(spill, water=segmentation_of(self._water).classes_at(spill.size))
-        on_earth = self.locator.pose_at(frame.telemetry, frame.time_s)
-        on_map = self.locator.on_map(on_earth, frame.telemetry, frame.time_s)
+        on_earth = self.estimator.pose_at(frame.telemetry, frame.time_s)
+        on_map = self.estimator.on_map(on_earth, frame.telemetry, frame.time_s)
         self._mask_s, self._has_fix = self.tick(), on_earth.fix is not None
         # On a boat the grid node does this, at every frame.
         if self.config.vehicle != "boat":

@@ -8,7 +8,7 @@ import numpy as np
 from thalweg_msgs.msg import Segmentation as SegmentationMessage
 
 from thalweg.inference.segmenter import Segmentation
-from thalweg.pipeline.outgoing import Fields
+from thalweg.ros_io.outgoing import Fields
 
 _PLANES = ("classes", "confidence", "waste", "water")
 _TYPE_CODES = {"uint8": "B", "int8": "b", "uint32": "I", "float32": "f", "float64": "d"}

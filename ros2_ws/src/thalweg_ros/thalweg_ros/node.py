@@ -13,8 +13,8 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 from thalweg.config import load_config
 from thalweg.errors import ThalwegError
-from thalweg.pipeline import outgoing
-from thalweg.pipeline.outgoing import Fields, Frames
+from thalweg.ros_io import outgoing
+from thalweg.ros_io.outgoing import Fields, Frames
 from thalweg_ros.messages import fill
 
 Value = TypeVar("Value", str, bool)
@@ -35,7 +35,7 @@ class Helper(Protocol):
     def close(self) -> None: ...
 
 
-class Outlet:
+class FieldPublisher:
     def __init__(self, node: Node, kind: Any, topic: str, qos: QoSProfile | int = 1) -> None:
         self._kind, self._publisher = kind, node.create_publisher(kind, topic, qos)
 
@@ -59,7 +59,7 @@ class ThalwegNode(Node):  # type: ignore[misc]
         self.helpers: list[Helper] = []
         self._done: deque[float] = deque()
         self._reported_s, self._logged = time.monotonic(), ""
-        self._diagnostics = Outlet(self, DiagnosticArray, "/diagnostics", 10)
+        self._diagnostics = FieldPublisher(self, DiagnosticArray, "/diagnostics", 10)
         self.every(1.0, self._report)
 
     def setting(self, name: str, default: Value) -> Value:

@@ -14,11 +14,10 @@ from thalweg.errors import ThalwegError
 from thalweg.geometry.lens import Lens
 from thalweg.geometry.pose import Pose
 from thalweg.geometry.view import View
-from thalweg.pipeline import outgoing
-from thalweg.pipeline.rig import Rig
-from thalweg.scaling import scale_image
-from thalweg.sources.locator import Locator
-from thalweg.sources.messages import (
+from thalweg.localization.estimator import PoseEstimator
+from thalweg.localization.mount import CameraMount
+from thalweg.ros_io import outgoing
+from thalweg.ros_io.incoming import (
     GIMBAL_STATUS,
     POSE_INPUTS,
     PoseFeed,
@@ -26,6 +25,7 @@ from thalweg.sources.messages import (
     lens_of,
     stamp_s,
 )
+from thalweg.scaling import scale_image
 from thalweg.sources.recording import Frame, Size
 from thalweg_ros.messages import message_class
 from thalweg_ros.node import NEWEST, SENSOR, ThalwegNode
@@ -40,9 +40,9 @@ class PlacedNode(ThalwegNode):
         camera = self.config.camera
         if self.config.vehicle == "boat" and None in (camera.height_m, camera.pitch_deg):
             raise ThalwegError("a live boat needs camera.height_m and camera.pitch_deg to be set")
-        self.rig = Rig(self.config)
+        self.mount = CameraMount(self.config)
         self._lens: Lens | None = None
-        self.locator, self.feed = Locator(self.config), PoseFeed(self.config.pose)
+        self.estimator, self.feed = PoseEstimator(self.config), PoseFeed(self.config.pose)
         self.view_fault = ""
         self._heard_s: dict[str, float] = {}
         self._topics: dict[str, str] = {}
@@ -97,11 +97,11 @@ class PlacedNode(ThalwegNode):
             self.view_fault = "; ".join(unheard)
             return None
         try:
-            lens = self.rig.known_lens(frame)
+            lens = self.mount.known_lens(frame)
         except ThalwegError as error:
             self.view_fault = str(error)
             return None
-        view = self.rig.view(frame, pose, size) if lens else None
+        view = self.mount.view(frame, pose, size) if lens else None
         cause = "the camera's height or tilt is unknown or impossible" if lens else "no calibration"
         self.view_fault = "" if view else cause
         return view

@@ -8,22 +8,24 @@ from sensor_msgs.msg import Image
 from thalweg_msgs.msg import Segmentation as SegmentationMessage
 
 from thalweg.arrays import Image as Pixels
+from thalweg.calibration import online as camera_watch
 from thalweg.errors import UnreadableImageError
 from thalweg.geometry.view import View
 from thalweg.inference.borrowing import Borrowing
-from thalweg.inference.freezing import FreezeWatch
+from thalweg.inference.freezing import FreezeDetector
 from thalweg.inference.runtimes import open_configured
 from thalweg.inference.segmenter import Context, Segmentation, survey_of
-from thalweg.pipeline import camera_watch, drawing, outgoing
-from thalweg.pipeline.perception import Pace
+from thalweg.pipeline.perception import RateLimiter
+from thalweg.reporting import drawing
+from thalweg.ros_io import outgoing
+from thalweg.ros_io.incoming import IMAGE_TYPES, image_of, stamp_s
 from thalweg.scaling import fit_within, scale_image
 from thalweg.sources.images import jpeg
-from thalweg.sources.messages import IMAGE_TYPES, image_of, stamp_s
 from thalweg.spills.evidence import LONG_SIDE_PX
 from thalweg_ros.horizon import Horizon
 from thalweg_ros.messages import message_class, segmentation_fields, segmentation_of
-from thalweg_ros.node import NEWEST, Outlet, ThalwegNode
-from thalweg_ros.worker import NewestOnly
+from thalweg_ros.node import NEWEST, FieldPublisher, ThalwegNode
+from thalweg_ros.worker import LatestWorker
 
 _OVERLAY_PX = 640
 _SILENCE_S = 1.0
@@ -41,19 +43,19 @@ class SegmenterNode(ThalwegNode):
         others = set(self.config.tasks) - {"water", "spill"} if task == "spill" else ()
         self._others = {other: open_configured(self.config, other, threads) for other in others}
         self._horizon = Horizon(self) if self._segmenter.model.card.horizon else None
-        self._pace = Pace(self.config.spills.rate_hz) if task == "spill" else None
-        self._freezing, self._glimpses = FreezeWatch(), Pace(camera_watch.RATE_HZ)
+        self._pace = RateLimiter(self.config.spills.rate_hz) if task == "spill" else None
+        self._freezing, self._glimpses = FreezeDetector(), RateLimiter(camera_watch.RATE_HZ)
         self._borrowing = Borrowing()
         self._context: Context | None = None
-        self._result = Outlet(self, SegmentationMessage, f"{task}/segmentation")
-        self._mask = Outlet(self, Image, f"{task}/mask")
+        self._result = FieldPublisher(self, SegmentationMessage, f"{task}/segmentation")
+        self._mask = FieldPublisher(self, Image, f"{task}/mask")
         draws = task == "water" or self.config.vehicle != "boat"
-        self._overlay = Outlet(self, Image, "overlay") if draws else None
+        self._overlay = FieldPublisher(self, Image, "overlay") if draws else None
         self._spill: Segmentation | None = None
         if task == "water":
             self.create_subscription(SegmentationMessage, "spill/segmentation", self._keep, NEWEST)
         self._heard_s, self._fault, self._is_listening = -math.inf, "", False
-        self._worker: NewestOnly[Job] = NewestOnly(self._segment, niceness)
+        self._worker: LatestWorker[Job] = LatestWorker(self._segment, niceness)
         self.helpers.append(self._worker)
         self.every(0.25, self._listen)
 

@@ -10,9 +10,9 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from tf2_msgs.msg import TFMessage
 
 from thalweg.arrays import Floats
-from thalweg.pipeline import outgoing
-from thalweg.pipeline.outgoing import Fields
-from thalweg.sources.messages import rotation_of, stamp_s
+from thalweg.ros_io import outgoing
+from thalweg.ros_io.incoming import rotation_of, stamp_s
+from thalweg.ros_io.outgoing import Fields
 from thalweg_ros.messages import fill
 from thalweg_ros.node import ThalwegNode, latched
 

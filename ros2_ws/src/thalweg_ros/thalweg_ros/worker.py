@@ -8,7 +8,7 @@ from typing import Generic, TypeVar
 Item = TypeVar("Item")
 
 
-class NewestOnly(Generic[Item]):
+class LatestWorker(Generic[Item]):
     """Holds one waiting item: a newer one replaces it, and counts as a drop."""
 
     def __init__(self, work: Callable[[Item], None], niceness: int = 0) -> None:

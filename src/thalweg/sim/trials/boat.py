@@ -9,7 +9,7 @@ import numpy as np
 from thalweg.geometry.lens import Lens
 from thalweg.geometry.rotations import BODY_FROM_OPTICAL, from_euler
 from thalweg.geometry.view import View
-from thalweg.sim.trials.course import Course, Swing
+from thalweg.sim.trials.course import Course, Sinusoid
 from thalweg.sources.series import Series
 from thalweg.sources.telemetry import Telemetry
 
@@ -37,8 +37,8 @@ class Boat:
         self._yaw_rad = math.atan(float(course.scene.centre_m(np.array(1.0))))
         self._speed_mps, self._turn_rad_s, self._drift_m = -course.current_mps.real, 0.0, 0j
 
-        def swing(size: float, shortest_s: float, longest_s: float) -> Swing:
-            return Swing(size, rng.uniform(shortest_s, longest_s), rng.uniform(0, math.tau))
+        def swing(size: float, shortest_s: float, longest_s: float) -> Sinusoid:
+            return Sinusoid(size, rng.uniform(shortest_s, longest_s), rng.uniform(0, math.tau))
 
         # Each error reaches its bound, and the tilt's and the drift's stay at theirs.
         self._tilt_bearing, self._drift_bearing = swing(math.pi, 5, 30), swing(math.pi, 20, 90)

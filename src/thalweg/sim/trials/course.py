@@ -18,7 +18,7 @@ _SEED_FAMILY = 0x7121A15
 
 
 @dataclass(frozen=True)
-class Swing:
+class Sinusoid:
     size: float
     period_s: float
     phase: float
@@ -31,8 +31,8 @@ class Swing:
 class Course:
     scene: Scene
     current_mps: complex
-    roll: Swing
-    pitch: Swing
+    roll: Sinusoid
+    pitch: Sinusoid
 
     @property
     def start_m(self) -> complex:
@@ -45,7 +45,7 @@ def random_course(seed: int) -> tuple[Course, np.random.Generator]:
     current_mps = complex(rng.uniform(-1, 1) * _MOST_CURRENT_MPS, rng.uniform(-0.05, 0.05))
     # One winding channel is left open among the fixed obstacles, so that the goal can be reached.
     east = np.linspace(0, GOAL_M + 2, 120)
-    weave = Swing(min(scene.width_m / 2 - 2, 2.5), rng.uniform(25, 50), rng.choice([0, math.pi]))
+    weave = Sinusoid(min(scene.width_m / 2 - 2, 2.5), rng.uniform(25, 50), rng.choice([0, math.pi]))
     north = scene.centre_m(east) + [weave.at(along) for along in east]
     obstacles = []
     for obstacle in (*scene.obstacles, *_piers(scene, rng)):
@@ -58,7 +58,7 @@ def random_course(seed: int) -> tuple[Course, np.random.Generator]:
         if is_clear and distances_m[0] > _START_CLEARANCE_M:
             obstacles.append(obstacle)
     roll, pitch = (
-        Swing(rng.uniform(0, _MOST_WAVE_RAD), rng.uniform(2, 4), rng.uniform(0, math.tau))
+        Sinusoid(rng.uniform(0, _MOST_WAVE_RAD), rng.uniform(2, 4), rng.uniform(0, math.tau))
         for _ in range(2)
     )
     return Course(replace(scene, obstacles=tuple(obstacles)), current_mps, roll, pitch), rng

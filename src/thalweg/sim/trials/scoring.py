@@ -19,7 +19,7 @@ _SHORE_M = 1.0
 
 
 @dataclass(frozen=True, eq=False)
-class Moment:
+class GroundTruth:
     """The truth at an image's stamp, and what the boat believed of it."""
 
     scene: Scene
@@ -31,7 +31,7 @@ class Moment:
     believed_yaw_rad: float
 
 
-def tally(grid: Grid, plain_water: Mask, moment: Moment) -> Counter[str]:
+def tally(grid: Grid, plain_water: Mask, moment: GroundTruth) -> Counter[str]:
     """`plain_water` is the mask before any threshold."""
     believed_m = complex(moment.believed.east_m, moment.believed.north_m)
     east_m, north_m = (

@@ -1,4 +1,4 @@
-"""One closed-loop run, through the same locator, rig and mapper as a real boat's."""
+"""One closed-loop run, through the same estimator, mount and mapper as a real boat's."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -7,16 +7,16 @@ import numpy as np
 
 from thalweg.config import load_config
 from thalweg.inference.segmenter import Segmentation, Segmenter
+from thalweg.localization.estimator import PoseEstimator
+from thalweg.localization.mount import CameraMount
 from thalweg.mapping.grid import Grid
 from thalweg.mapping.mapper import Mapper
-from thalweg.pipeline.rig import Rig
 from thalweg.sim.render import render
 from thalweg.sim.silhouettes import water_mask
 from thalweg.sim.trials import boat as vessel
 from thalweg.sim.trials.course import GOAL_M, random_course
 from thalweg.sim.trials.pilot import Pilot
-from thalweg.sim.trials.scoring import Moment, tally
-from thalweg.sources.locator import Locator
+from thalweg.sim.trials.scoring import GroundTruth, tally
 from thalweg.sources.recording import Frame
 
 _FRAME_S = 0.1
@@ -28,7 +28,7 @@ def run_trial(
     seed: int,
     segmenter: Segmenter | None = None,
     seconds: float = _ALLOWED_S,
-    watch: Callable[[Grid, Moment], None] = lambda grid, moment: None,
+    watch: Callable[[Grid, GroundTruth], None] = lambda grid, moment: None,
 ) -> Counter[str]:
     """Counts of cells and outcomes. Without a segmenter the masks are exact."""
     config = load_config("hero4-boat").with_pose(
@@ -39,14 +39,14 @@ def run_trial(
     )
     course, rng = random_course(seed)
     boat, pilot = vessel.Boat(course, rng), Pilot(course.current_mps)
-    locator, rig, mapper = Locator(config), Rig(config), Mapper(config.grid)
+    estimator, mount, mapper = PoseEstimator(config), CameraMount(config), Mapper(config.grid)
     helm, counts = vessel.Helm(-course.current_mps.real, 0), Counter(runs=1)
     for stamp_s in np.arange(_FRAME_S, seconds, _FRAME_S).tolist():
         # The grid for a frame is ready, and steers, half a frame after its stamp.
         boat.sail(helm, stamp_s + _FRAME_S / 2)
         frame = Frame(stamp_s, _SIZE, lambda _: NotImplemented, "the simulator", boat.telemetry)
-        pose = locator.on_map(locator.pose_at(boat.telemetry, stamp_s), boat.telemetry, stamp_s)
-        view = rig.view(frame, pose, _SIZE)
+        pose = estimator.on_map(estimator.pose_at(boat.telemetry, stamp_s), boat.telemetry, stamp_s)
+        view = mount.view(frame, pose, _SIZE)
         assert view and pose.position_m
         view = view.moved(*pose.position_m)
 
@@ -61,7 +61,7 @@ def run_trial(
 
         scene = course.scene.at(stamp_s)
         place_m, yaw_rad = boat.true_pose(stamp_s)
-        moment = Moment(scene, place_m, yaw_rad, true_view, truth, view, pose.body_yaw_rad)
+        moment = GroundTruth(scene, place_m, yaw_rad, true_view, truth, view, pose.body_yaw_rad)
         counts += tally(grid, (found.classes == 1) | (found.confidence < 128), moment)
         counts["frames"] += 1
         watch(grid, moment)

@@ -10,7 +10,7 @@ from contextlib import closing
 import av
 
 from thalweg.errors import ThalwegError
-from thalweg.sources.live.feeds import Feed, Shot
+from thalweg.sources.live.feeds import Capture, Feed
 
 _log = logging.getLogger(__name__)
 
@@ -38,9 +38,11 @@ class CaptureClock:
 
 
 class LiveCamera:
-    """Calls `deliver` from its own thread with each shot and how long it had queued."""
+    """Calls `deliver` from its own thread with each capture and how long it had queued."""
 
-    def __init__(self, connect: Callable[[], Feed], deliver: Callable[[Shot, float], None]) -> None:
+    def __init__(
+        self, connect: Callable[[], Feed], deliver: Callable[[Capture, float], None]
+    ) -> None:
         self._connect, self._deliver = connect, deliver
         self.problem: str | None = "connecting"
         self.reconnections = self.damaged = 0
@@ -76,20 +78,20 @@ class LiveCamera:
     def _watch(self) -> str:
         clock, first_s, sound_s = CaptureClock(), math.inf, math.inf
         with closing(self._connect()) as feed:
-            for shot in feed:
+            for capture in feed:
                 now_s = time.monotonic()
-                sound_s = now_s if shot else min(sound_s, now_s)
+                sound_s = now_s if capture else min(sound_s, now_s)
                 if self._stopping.is_set():
                     return "stopped"
                 if now_s - sound_s > _MOST_DAMAGED_S:
                     return "every frame is damaged"
-                if shot is None:
+                if capture is None:
                     self.damaged += 1
                     continue
-                first_s, backlog_s = min(first_s, now_s), clock.backlog_s(shot.device_s, now_s)
+                first_s, backlog_s = min(first_s, now_s), clock.backlog_s(capture.device_s, now_s)
                 if backlog_s > _MOST_BACKLOG_S:
                     return "frames are arriving late"
-                if shot.device_s is None or now_s - first_s >= _SETTLE_S:
+                if capture.device_s is None or now_s - first_s >= _SETTLE_S:
                     self.problem = None
-                    self._deliver(shot, backlog_s)
+                    self._deliver(capture, backlog_s)
         return "the stream ended"

@@ -35,14 +35,14 @@ _GSTREAMER = "gstreamer:"
 
 
 @dataclass(frozen=True)
-class Shot:
+class Capture:
     device_s: float | None  # on the camera's own clock
     size: Size
     picture: Callable[[Size], Image]
     captured_s: float | None = None  # on the caller's clock, where the feed knows it
 
 
-Feed = Generator[Shot | None, None, None]  # None stands for a frame that arrived damaged
+Feed = Generator[Capture | None, None, None]  # None stands for a frame that arrived damaged
 
 
 def feed_for(
@@ -97,7 +97,7 @@ def _stream(address: str, container_format: str | None = None) -> Feed:
                 continue
             for frame in frames:
                 device_s = None if frame.pts is None else frame.time
-                yield Shot(device_s, upright_size(frame), partial(picture_of, frame))
+                yield Capture(device_s, upright_size(frame), partial(picture_of, frame))
 
 
 def _gopro(source: str, udp_port: int) -> Feed:
@@ -121,9 +121,9 @@ def _gstreamer(pipeline: list[str]) -> Feed:
 
         threading.Thread(target=watch, daemon=True).start()
         try:
-            for shot in _stream(f"pipe:{process.stdout.fileno()}", "matroska"):
+            for capture in _stream(f"pipe:{process.stdout.fileno()}", "matroska"):
                 deadline_s = time.monotonic() + _STALL_S
-                yield shot
+                yield capture
         finally:
             process.kill()
 
@@ -141,7 +141,7 @@ def _v4l2(device: str, size: Size | None) -> Feed:
         while (grabbed := capture.read())[0]:
             image = cv2.cvtColor(grabbed[1], cv2.COLOR_BGR2RGB)
             device_s = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000 or None
-            yield Shot(device_s, (image.shape[1], image.shape[0]), partial(scale_image, image))
+            yield Capture(device_s, (image.shape[1], image.shape[0]), partial(scale_image, image))
     finally:
         capture.release()
 
@@ -158,7 +158,7 @@ def _file(video: VideoFile, clock: Callable[[], float]) -> Feed:
                 time.sleep(min(early_s, _POLL_S))
             if early_s > 1e-4:
                 return
-            yield Shot(None, size, picture, due_s)
+            yield Capture(None, size, picture, due_s)
         if due_s is None:
             raise ThalwegError(video.damage)
         start_s = max(start_s + video.duration_s, clock())

@@ -5,7 +5,7 @@ import numpy as np
 from numpy.random import Generator
 
 from thalweg.arrays import Floats
-from thalweg_training.labels import FRAME_SIZE, Labelled
+from thalweg_training.data.labels import FRAME_SIZE, Labelled
 
 # Warps are worked out every 8 px, one step past each edge so that enlarging them smears nothing.
 _STEP = 8

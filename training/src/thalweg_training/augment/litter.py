@@ -7,7 +7,7 @@ from numpy.random import Generator
 from thalweg.arrays import Floats, Image
 from thalweg_training.augment.framing import log_uniform
 from thalweg_training.augment.obstacles import paste
-from thalweg_training.labels import Labelled
+from thalweg_training.data.labels import Labelled
 
 _SPRITE_PX = 96
 _FEWEST_PX = 40

@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from thalweg.arrays import Floats, Image, Mask
 from thalweg_training.augment.framing import log_uniform
-from thalweg_training.labels import Labelled
+from thalweg_training.data.labels import Labelled
 
 # An obstacle that cannot be seen would teach the network to invent them.
 _LEAST_CONTRAST = 22

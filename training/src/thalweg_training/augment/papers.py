@@ -13,7 +13,7 @@ from torchvision.transforms import v2
 
 from thalweg.arrays import Image
 from thalweg_training.augment.lighting import rain, veil
-from thalweg_training.labels import FRAME_SIZE, IGNORE, Labelled
+from thalweg_training.data.labels import FRAME_SIZE, IGNORE, Labelled
 
 ROSEBUD_DONORS = 6
 ROSEBUD_FORMS = 14  # the image itself, and thirteen more

@@ -10,7 +10,7 @@ from numpy.random import Generator
 
 from thalweg.arrays import Floats, Image
 from thalweg_training.augment.framing import log_uniform
-from thalweg_training.labels import FRAME_SIZE, Labelled
+from thalweg_training.data.labels import FRAME_SIZE, Labelled
 
 _WIDTH, _HEIGHT = FRAME_SIZE
 _ROWS, _COLUMNS = np.indices((_HEIGHT, _WIDTH), dtype=np.float32)

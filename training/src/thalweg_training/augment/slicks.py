@@ -10,7 +10,7 @@ from numpy.random import Generator
 
 from thalweg.arrays import Floats, Image, Mask
 from thalweg_training.augment.framing import log_uniform
-from thalweg_training.labels import IGNORE, Labelled
+from thalweg_training.data.labels import IGNORE, Labelled
 
 _LEAST_CONTRAST = 9
 _DONOR = (256, 256)

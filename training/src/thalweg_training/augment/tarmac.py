@@ -7,7 +7,7 @@ from numpy.random import Generator
 from thalweg.arrays import Floats
 from thalweg_training.augment.framing import log_uniform
 from thalweg_training.augment.shores import mottle
-from thalweg_training.labels import Labelled
+from thalweg_training.data.labels import Labelled
 
 _POINTS = 40
 

@@ -11,12 +11,12 @@ from pydantic import BaseModel, Field, TypeAdapter
 from thalweg.arrays import Floats, Image, Mask
 from thalweg.errors import ThalwegError
 from thalweg.files import replacing
-from thalweg.pipeline.local_server import Reply, as_json
-from thalweg.pipeline.pages import template
+from thalweg.reporting.local_server import Reply, as_json
+from thalweg.reporting.pages import template
 from thalweg.sources.images import read_image
+from thalweg_training.data.labels import IGNORE
 from thalweg_training.labelling.forest import features_of, propose
 from thalweg_training.labelling.subjects import Subject, subjects_in
-from thalweg_training.labels import IGNORE
 
 _CLASSES = b"other\nwater\n"
 _WATER_BGRA = (255, 140, 0, 110)

@@ -6,7 +6,7 @@ from sklearn.ensemble import RandomForestClassifier
 
 from thalweg.arrays import Floats, Image, Mask
 from thalweg.scaling import fit_within
-from thalweg_training.labels import IGNORE
+from thalweg_training.data.labels import IGNORE
 
 _WORKING_PX = 320
 _SCALES_PX = (1, 3, 8)

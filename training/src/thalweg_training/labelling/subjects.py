@@ -10,11 +10,11 @@ import numpy as np
 from thalweg.arrays import Image, Mask
 from thalweg.flood.mosaic import Mosaic
 from thalweg.flood.rasters import Tile
-from thalweg.pipeline.masks import open_pictures, require_own_names
+from thalweg.inference.mask_files import open_pictures, require_own_names
 from thalweg.scaling import fit_within, scale_image
 from thalweg.sources.images import read_image
-from thalweg_training.datasets.sample import LONG_SIDE_PX
-from thalweg_training.labels import FRAME_SIZE
+from thalweg_training.data.labels import FRAME_SIZE
+from thalweg_training.data.sample import LONG_SIDE_PX
 
 _VIDEO_FRAMES = 40
 

@@ -7,8 +7,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from thalweg.errors import ThalwegError
-from thalweg_training.labels import IGNORE
-from thalweg_training.recipe import Recipe
+from thalweg_training.data.labels import IGNORE
+from thalweg_training.recipes.recipe import Recipe
 
 
 class Batch(NamedTuple):

@@ -4,7 +4,7 @@ from importlib import import_module
 
 from thalweg.errors import ThalwegError
 from thalweg_training.networks.base import SegmentingNetwork
-from thalweg_training.recipe import NetworkName, Recipe
+from thalweg_training.recipes.recipe import NetworkName, Recipe
 
 _HOMES: dict[NetworkName, str] = {
     "thalweg": "guided.Guided",

@@ -6,7 +6,7 @@ from torch.nn import functional
 
 from thalweg_training.networks.base import resized
 from thalweg_training.networks.maritime import ChannelGate, MaritimeNetwork, projection
-from thalweg_training.recipe import Recipe
+from thalweg_training.recipes.recipe import Recipe
 
 DECODER_CHANNELS = 256
 

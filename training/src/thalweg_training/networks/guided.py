@@ -7,7 +7,7 @@ from torch.nn import functional
 from thalweg_training.networks.base import Batch, SegmentingNetwork, resized
 from thalweg_training.networks.guided_loss import head_loss
 from thalweg_training.networks.guided_parts import Backbone, Head
-from thalweg_training.recipe import Recipe
+from thalweg_training.recipes.recipe import Recipe
 
 
 class Guided(SegmentingNetwork):

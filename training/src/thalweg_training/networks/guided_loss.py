@@ -7,10 +7,10 @@ from torch import Tensor
 from torch.nn import functional
 
 from thalweg.arrays import Floats, Mask
-from thalweg_training.labels import IGNORE
+from thalweg_training.data.labels import IGNORE
 from thalweg_training.networks.base import Batch, normalise
 from thalweg_training.networks.guided_parts import CONTEXT_STRIDE, Head
-from thalweg_training.recipe import Recipe
+from thalweg_training.recipes.recipe import Recipe
 
 _TARGET_STRIDE = 2
 _CROP_CELLS = (8, 12)

@@ -8,10 +8,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from thalweg_training.labels import FRAME_SIZE
+from thalweg_training.data.labels import FRAME_SIZE
 from thalweg_training.networks.colour_snap import ColourSnap
 from thalweg_training.networks.dino import PATCH_PX, WIDTH, Dino
-from thalweg_training.recipe import Network
+from thalweg_training.recipes.recipe import Network
 
 CONTEXT_STRIDE = 16
 DETAIL_ENCODER = "mobilenetv4_conv_small.e2400_r224_in1k"

@@ -4,7 +4,7 @@ import timm
 from torch import Tensor, nn
 
 from thalweg_training.networks.base import Batch, SegmentingNetwork, from_zero_to_one, normalise
-from thalweg_training.recipe import Recipe
+from thalweg_training.recipes.recipe import Recipe
 
 _TUNED = ("Mixed_7b", "Mixed_7c")
 

@@ -4,7 +4,7 @@ import segmentation_models_pytorch as smp
 from torch import Tensor
 
 from thalweg_training.networks.base import SegmentingNetwork
-from thalweg_training.recipe import Recipe
+from thalweg_training.recipes.recipe import Recipe
 
 # Its name for each, and the usual encoder. "tu-" takes any encoder from timm.
 _NETWORKS = {

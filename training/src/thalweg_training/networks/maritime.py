@@ -5,9 +5,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from thalweg_training.labels import IGNORE
+from thalweg_training.data.labels import IGNORE
 from thalweg_training.networks.base import Batch, SegmentingNetwork, normalise, resized
-from thalweg_training.recipe import Recipe
+from thalweg_training.recipes.recipe import Recipe
 
 _FEWEST_CELLS = 5
 

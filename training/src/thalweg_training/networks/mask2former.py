@@ -5,7 +5,7 @@ from torch import Tensor
 from transformers import Mask2FormerConfig, Mask2FormerForUniversalSegmentation
 
 from thalweg_training.networks.base import Batch, SegmentingNetwork, normalise
-from thalweg_training.recipe import Recipe
+from thalweg_training.recipes.recipe import Recipe
 
 _PUBLISHED = "facebook/mask2former-swin-tiny-cityscapes-semantic"
 

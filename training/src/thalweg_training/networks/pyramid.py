@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from thalweg_training.networks.base import SegmentingNetwork, resized
 from thalweg_training.networks.guided_parts import DETAIL_ENCODER, convolution
-from thalweg_training.recipe import Recipe
+from thalweg_training.recipes.recipe import Recipe
 
 _WIDTHS = (24, 32, 48, 48)  # at strides 4 to 32
 

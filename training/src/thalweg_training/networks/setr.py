@@ -4,7 +4,7 @@ import timm
 from torch import Tensor, nn
 
 from thalweg_training.networks.base import SegmentingNetwork
-from thalweg_training.recipe import Recipe
+from thalweg_training.recipes.recipe import Recipe
 
 _WIDTH = 256
 

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from thalweg_training.networks.base import resized
 from thalweg_training.networks.maritime import ChannelGate, MaritimeNetwork, pooled
-from thalweg_training.recipe import Recipe
+from thalweg_training.recipes.recipe import Recipe
 
 _FUSED = 1024
 _PYRAMID = 32

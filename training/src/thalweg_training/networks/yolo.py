@@ -10,7 +10,7 @@ from torch import Tensor
 
 from thalweg.errors import ThalwegError, require_file
 from thalweg_training.networks.base import Batch, SegmentingNetwork, from_zero_to_one, normalise
-from thalweg_training.recipe import Recipe
+from thalweg_training.recipes.recipe import Recipe
 
 _MOST_INSTANCES = 32
 _LEAST_SCORE = 0.25  # ultralytics's own default

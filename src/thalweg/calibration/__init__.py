@@ -1,0 +1,1 @@
+"""The camera's mount, latency and hull, found offline and under way."""

@@ -1,0 +1,127 @@
+"""Proposes a camera's mount, latency and hull outline from a recording of the boat under way."""
+
+import math
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from thalweg.arrays import Floats
+from thalweg.calibration.mount_estimator import MountErrors
+from thalweg.calibration.online import RATE_HZ, CameraWatch
+from thalweg.config import Config
+from thalweg.errors import ThalwegError
+from thalweg.inference.runtimes import open_configured
+from thalweg.localization.estimator import PoseEstimator
+from thalweg.localization.mount import CameraMount
+from thalweg.parallel import ordered_map, split_cores
+from thalweg.pipeline.perception import RateLimiter
+from thalweg.sources.opening import open_recordings
+
+_FEWEST_FRAMES = 10
+_HULL_WET_SHARE = 0.1
+_LEAST_HULL_SHARE = 0.002
+_HULL_MARGIN = np.ones((13, 13), np.uint8)
+_LOOSEST_RAD = math.radians(0.7)
+
+Outline = list[tuple[float, float]]
+
+
+@dataclass(frozen=True)
+class Proposal:
+    config: Config
+    errors: MountErrors | None
+    has_lens: bool
+    hull: Outline | None
+    hull_note: str
+    damage: Sequence[str] = ()
+
+    def as_yaml(self) -> str:
+        """Settings for the vehicle file, and a comment for each that the recording cannot give."""
+        camera, errors, lines = self.config.camera, self.errors, ["camera:"]
+        for name, stated_deg in (("pitch", camera.pitch_deg or 0), ("roll", camera.roll_deg)):
+            error = getattr(errors, f"{name}_rad", None)
+            if error and error.spread <= _LOOSEST_RAD:
+                true_deg, spread_deg = (
+                    stated_deg + math.degrees(error.value),
+                    math.degrees(error.spread),
+                )
+                lines.append(f"  {name}_deg: {true_deg:.1f}  # give or take {2 * spread_deg:.1f}")
+            elif not self.has_lens:
+                lines.append(
+                    f"  # {name}_deg needs the lens: set calibration or horizontal_fov_deg"
+                )
+            else:
+                lines.append(f"  # {name}_deg: not found; drive a figure of eight near a bank")
+        corners = ", ".join(f"[{x:.3f}, {y:.3f}]" for x, y in self.hull or ())
+        lines.append(f"  hull: [{corners}]" if self.hull else f"  # hull: {self.hull_note}")
+        if errors and (lag := errors.latency_s):
+            lines.append(
+                f"# The images are stamped {lag.value:+.3f} s from their exposure, give or take "
+                f"{2 * lag.spread:.3f}. Add that to live.latency_s."
+            )
+        else:
+            lines.append(
+                "# latency: not found; it needs an IMU in the recording, and a rocking boat"
+            )
+        return "\n".join(lines + [f"# Left out: {' '.join(part.split())}" for part in self.damage])
+
+
+def propose(
+    inputs: list[Path], config: Config, topics: Sequence[str], progress: Callable[[float], None]
+) -> Proposal:
+    camera = config.camera.model_copy(update={"pitch_deg": config.camera.pitch_deg or 0})
+    config = config.model_copy(update={"camera": camera})
+    mount, (workers, threads) = CameraMount(config), split_cores()
+    watch, recordings = (
+        CameraWatch(config, mount, PoseEstimator(config)),
+        open_recordings(inputs, config.pose, topics),
+    )
+    with closing(open_configured(config, "water", threads)) as segmenter:
+        wet, count, has_lens = np.zeros(segmenter.size[::-1], np.float32), 0, False
+        for index, recording in enumerate(recordings):
+            pace = RateLimiter(RATE_HZ)
+            due = (
+                job
+                for job in recording.frames()
+                if pace.is_due(job[0].time_s) or not recording.is_continuous
+            )
+            answers = ordered_map(
+                lambda job: (*job, segmenter.segment(job[0].picture(segmenter.size))), due, workers
+            )
+            for frame, share, water in answers:
+                has_lens |= mount.known_lens(frame) is not None
+                if not water.blind:
+                    watch.observe(frame, water)
+                    wet, count = wet + water.classes, count + 1
+                progress((index + share) / len(recordings))
+    damage = [part for recording in recordings for part in recording.damage]
+    if count < _FEWEST_FRAMES:
+        too_little = f"{inputs[0]}: is too short or too dark; record a minute under way"
+        raise ThalwegError(damage[0] if damage else too_little)
+    return Proposal(config, watch.errors, has_lens, *hull_outline(wet / count), damage)
+
+
+def hull_outline(wet_share: Floats) -> tuple[Outline | None, str]:
+    """Around whatever is hardly ever water and touches the frame's lower edge, or why not."""
+    height, width = wet_share.shape
+    _, regions, stats, _ = cv2.connectedComponentsWithStats(
+        (wet_share < _HULL_WET_SHARE).view(np.uint8)
+    )
+    is_large = stats[:, cv2.CC_STAT_AREA] >= _LEAST_HULL_SHARE * wet_share.size
+    parts = [index for index in np.unique(regions[-3]) if index and is_large[index]]
+    if not parts:
+        return None, "none is in view"
+    if np.isin(regions[0], parts).any():
+        return None, "it could not be told from the bank; record farther out"
+    hull = np.isin(regions, parts).view(np.uint8)
+    hull[-1, np.flatnonzero(hull.any(axis=0))[0] : np.flatnonzero(hull.any(axis=0))[-1] + 1] = 1
+    grown = cv2.dilate(hull, _HULL_MARGIN)
+    outline = max(
+        cv2.findContours(grown, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0], key=cv2.contourArea
+    )
+    corners = cv2.approxPolyDP(outline, 3, True)[:, 0] / (width - 1, height - 1)
+    return [(x, y) for x, y in corners.tolist()], ""

@@ -1,0 +1,1 @@
+"""Checks and times the machine that Thalweg runs on."""

@@ -1,0 +1,162 @@
+"""What one water mask shows of each cell.
+
+Cells are projected into the image, not pixels onto the water, so that no pixel can fall between
+two samples: a cell is clear only if every pixel that it might cover is water.
+"""
+
+import math
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from thalweg.arrays import Floats, Mask
+from thalweg.config import GridConfig
+from thalweg.geometry.view import View
+from thalweg.inference.segmenter import Segmentation
+
+# The model finds most objects of this width, and few smaller ones.
+_SMALLEST_OBJECT_PX = 4
+_SURE = 128
+# The model hedges right at a waterline, so its confidence is read a little higher up.
+_HEDGE_PX = 4
+_FLANK_PX, _FLANK_M = 4, 0.3
+# An obstacle's body lies behind its waterline, where the camera cannot see the water.
+_BODY_M = 0.6
+
+
+@dataclass(frozen=True, eq=False)
+class GridObservation:
+    corner: tuple[int, int]  # row and column of the first cell
+    clear: Mask  # all water
+    blocked: Mask  # partly covered by something else: an obstacle, what it hides, or doubt
+    contact: Mask  # where an obstacle meets the water
+    hidden: Mask  # blocked, but with no reason to think that the obstacle is here
+    underfoot: Mask  # blocked, and about to pass out of view under the bow
+    is_borrowed: bool  # as its mask is
+
+
+def reach_m(view: View, settings: GridConfig) -> float:
+    """How far off the smallest obstacle can still be seen, within the grid."""
+    resolved_m = (
+        settings.smallest_obstacle_m * min(view.lens.fx, view.lens.fy) / _SMALLEST_OBJECT_PX
+    )
+    return min(resolved_m, settings.size_m / 2)
+
+
+def sight(water: Segmentation, view: View, settings: GridConfig) -> GridObservation:
+    cell_m, farthest_m = settings.cell_m, reach_m(view, settings)
+    rows, columns = _cells_in_view(view, farthest_m, cell_m)
+    east_m, north_m = columns[None, :] * cell_m, rows[:, None] * cell_m
+    range_m = np.hypot(
+        (east_m - view.east_m).astype(np.float32), (north_m - view.north_m).astype(np.float32)
+    )
+    lift_m, aside_px = _margins(view, east_m, north_m, range_m)
+    signs = np.array([1, -1], np.float32)[:, None, None]
+    across, down = view.pixels_of(east_m, north_m, signs * lift_m)
+    (left, right), (top, bottom) = _bounds(across), _bounds(down)
+    aside_px = _bounds(aside_px[None])[1]
+    left, right = left - aside_px, right + aside_px
+    height, width = water.classes.shape
+    cell_range_m = _bounds(range_m[None])[1]
+    near = cell_range_m <= farthest_m
+    touching = near & (right > 0) & (left < width - 1) & (bottom > 0) & (top < height - 1)
+    whole = (left > -0.5) & (right < width - 0.5) & (top > -0.5) & (bottom < height - 0.5)
+
+    x0, x1 = _pixel_span(left[touching], right[touching], width)
+    y0, y1 = _pixel_span(top[touching], bottom[touching], height)
+
+    def count(pixels: Mask) -> Floats:
+        at, above, below = cv2.integral(pixels).take, y0 * (width + 1), y1 * (width + 1)
+        return at(below + x1) - at(above + x1) - at(below + x0) + at(above + x0)
+
+    if view.hull is not None:
+        # The hull is like the frame's edge: it neither blocks a cell nor clears it.
+        whole[touching] &= count(view.hull) == 0
+        water = replace(water, classes=water.classes | view.hull)
+    blocked = np.zeros_like(touching)
+    blocked[touching] = count(water.classes) < (x1 - x0) * (y1 - y0)
+
+    contact = np.zeros_like(touching)
+    points = _contact_points(water, view, farthest_m)
+    column, row = (np.floor(points / cell_m).astype(int) - (columns[0], rows[0])).T
+    inside = (row >= 0) & (row < len(rows) - 1) & (column >= 0) & (column < len(columns) - 1)
+    contact[row[inside], column[inside]] = True
+    clear = touching & whole & ~blocked & ~contact
+    reach = np.ones((2 * round(_BODY_M / cell_m) + 1,) * 2, np.uint8)
+    body = cv2.dilate(contact.view(np.uint8), reach).view(bool)
+    # An obstacle whose waterline has passed under the frame's edge shows no contact.
+    at_the_bow = (
+        cell_range_m < 2 * cell_range_m.min(where=touching & whole, initial=np.inf) + _BODY_M
+    )
+    hidden = blocked & ~body & ~at_the_bow
+    corner, underfoot = (int(rows[0]), int(columns[0])), blocked & at_the_bow
+    return GridObservation(corner, clear, blocked, contact, hidden, underfoot, water.is_borrowed)
+
+
+def _margins(view: View, east_m: Floats, north_m: Floats, range_m: Floats) -> tuple[Floats, Floats]:
+    """How far the pose's errors could move each point: up or down in metres, aside in pixels."""
+    timing, cos, sin = view.timing, math.cos(view.timing_yaw_rad), math.sin(view.timing_yaw_rad)
+    # A wrong tilt moves a point in the image just as lifting or sinking it would.
+    lift_m = range_m * math.tan(view.tilt_error_rad)
+    eastward = -timing.pitch_rad * cos - timing.roll_rad * sin
+    northward = timing.roll_rad * cos - timing.pitch_rad * sin
+    rise_m = (eastward * (east_m - view.east_m)).astype(np.float32)
+    lift_m += np.abs(rise_m + (northward * (north_m - view.north_m)).astype(np.float32))
+    # Right under the camera, it moves the point along the water instead.
+    shift_m = timing.position_m + view.height_m * math.tan(view.tilt_error_rad)
+    shift_rad = shift_m / np.maximum(range_m, view.height_m)
+    return lift_m + shift_rad * view.height_m, (shift_rad + abs(timing.yaw_rad)) * view.lens.fx
+
+
+def _cells_in_view(view: View, farthest_m: float, cell_m: float) -> tuple[Floats, Floats]:
+    """The lines of the lattice that bound the camera's field, by row and by column."""
+    rays = view.world_from_camera[:2] @ view.lens.rays[::16, ::16].reshape(-1, 3).T
+    bearings = rays / (np.sqrt(np.square(rays).sum(axis=0)) + 1e-9)
+    # Widened for the pixels between those sampled.
+    low = np.maximum(np.fmin.reduce(bearings, axis=1, initial=0.08) - 0.08, -1) * farthest_m
+    high = np.minimum(np.fmax.reduce(bearings, axis=1, initial=-0.08) + 0.08, 1) * farthest_m
+    columns, rows = (
+        np.arange(math.floor((at + least) / cell_m), math.floor((at + most) / cell_m) + 2)
+        for at, least, most in zip((view.east_m, view.north_m), low, high, strict=True)
+    )
+    return rows, columns
+
+
+def _bounds(corners: Floats) -> tuple[Floats, Floats]:
+    """For each cell, the least and greatest over its corners and the first axis. NaN spreads."""
+    bounds = []
+    for pick in (np.minimum, np.maximum):
+        merged = pick(corners[0], corners[-1])
+        merged = pick(merged[1:], merged[:-1])
+        bounds.append(pick(merged[:, 1:], merged[:, :-1]))
+    return bounds[0], bounds[1]
+
+
+def _pixel_span(low: Floats, high: Floats, side: int) -> tuple[Floats, Floats]:
+    """Out to the next pixel centre on both sides: far off, half a pixel is most of a metre."""
+    return np.maximum(low, 0).astype(np.intp), np.minimum(high + 2, side).astype(np.intp)
+
+
+def _contact_points(water: Segmentation, view: View, farthest_m: float) -> Floats:
+    """Where confident not-water has water right beneath it."""
+    upright = slice(None, None, 1 if view.world_from_camera[2, 1] <= 0 else -1)
+    classes, confidence, rays = (
+        a[upright] for a in (water.classes, water.confidence, view.lens.rays)
+    )
+    rows, columns = np.divmod(np.flatnonzero(classes[1:] > classes[:-1]), classes.shape[1])
+    if view.hull is not None:
+        afloat = view.hull[upright][rows + 1, columns] == 0
+        rows, columns = rows[afloat], columns[afloat]
+    above = (np.maximum(rows - np.arange(_HEDGE_PX)[:, None], 0), columns)
+    sure = ((classes[above] == 0) & (confidence[above] >= _SURE)).any(axis=0)
+    rows, columns = rows[sure], columns[sure]
+    points = view.water_points_of(rays[rows, columns] + rays[rows + 1, columns])
+    range_m = np.hypot(*(points - (view.east_m, view.north_m)).T)
+    # A rounded flank also has water beneath it, but stands above a waterline that is nearer.
+    drop_px = np.fmax(_FLANK_M * view.lens.fy * view.height_m / (range_m**2 + 1e-6), 0) + 2
+    lower = np.minimum(rows + drop_px, len(classes) - 1).astype(np.intp)
+    left = np.maximum(columns - _FLANK_PX, 0)
+    right = np.minimum(columns + _FLANK_PX, classes.shape[1] - 1)
+    is_flank = (classes[lower, left] == 0) | (classes[lower, right] == 0)
+    return points[(range_m <= farthest_m) & ~is_flank]

@@ -1,0 +1,1 @@
+"""Drives the pipeline over recordings, and writes the results."""

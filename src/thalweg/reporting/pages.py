@@ -1,0 +1,35 @@
+"""Files made from templates. Every value is escaped, so a file name can never become markup."""
+
+import base64
+from pathlib import Path
+
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
+
+from thalweg.clock import iso_of
+from thalweg.files import replacing
+
+
+def data_url(content: bytes, kind: str) -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
+
+
+def rounded(number: float) -> str:
+    """To two figures, written out."""
+    return f"{float(f'{number:.2g}'):,.10f}".rstrip("0").rstrip(".")
+
+
+def template(name: str, package: str = "thalweg.reporting") -> Template:
+    environment = Environment(
+        loader=PackageLoader(package),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        undefined=StrictUndefined,
+    )
+    environment.filters |= {"iso": iso_of, "data_url": data_url, "rounded": rounded}
+    return environment.get_template(f"{name}.jinja")
+
+
+def write_page(name: str, path: Path, package: str = "thalweg.reporting", **values: object) -> None:
+    with replacing(path) as partial:
+        template(name, package).stream(values).dump(str(partial), "utf-8", errors="replace")

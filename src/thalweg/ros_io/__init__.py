@@ -1,0 +1,1 @@
+"""ROS messages to and from plain values, and bag writing. It needs no ROS."""

@@ -1,0 +1,1 @@
+"""The settings that decide a model, and their files."""
