@@ -10,9 +10,9 @@ from rich.progress import track
 
 from thalweg.inference.cpu import usable_cores
 from thalweg.inference.model_file import ModelFile
-from thalweg.inference.runtimes import open_segmenter
 from thalweg.inference.segmenter import Segmenter
-from thalweg.sim.trials.trial import run_trial
+from thalweg.inference.segmenter import Segmenter
+from thalweg.sim.trials.trial import Conditions, run_trial
 
 _KINDS = {
     "solid": "obstacles and the first metre of bank, within 15 m",
@@ -23,20 +23,21 @@ _KINDS = {
 
 @cache
 def _segmenter(model: str) -> Segmenter:
-    return open_segmenter(ModelFile.open(model), threads=1)
+    return Segmenter(model, threads=1)
 
 
-def _run(model: str | None, seed: int) -> Counter[str]:
+def _run(model: str | None, conditions: Conditions, seed: int) -> Counter[str]:
     cv2.setNumThreads(1)
-    return run_trial(seed, _segmenter(model) if model else None)
+    return run_trial(seed, _segmenter(model) if model else None, conditions)
 
 
-def main(runs: int = 200, first_seed: int = 0, model: str | None = None) -> None:
-    """Without --model, the masks are exact."""
+def main(runs: int = 200, first_seed: int = 0, model: str | None = None, fix_hz: float | None = None, attitude_hz: float | None = None, height_error_m: float = 0.0) -> None:
+    """Without --model, the masks are exact. Without a rate, each run draws its own."""
+    conditions = Conditions(fix_hz, attitude_hz, height_error_m)
     seeds, total = range(first_seed, first_seed + runs), Counter[str]()
     with ProcessPoolExecutor(usable_cores()) as pool:
         for seed, counts in zip(
-            track(seeds, "Runs"), pool.map(partial(_run, model), seeds), strict=True
+            track(seeds, "Runs"), pool.map(partial(_run, model, conditions), seeds), strict=True
         ):
             total += counts
             if not counts["arrivals"]:
@@ -45,6 +46,9 @@ def main(runs: int = 200, first_seed: int = 0, model: str | None = None) -> None
         f"{runs} runs, {total['frames']} grids:"
         f" {total['collisions']} collisions, {total['arrivals']} arrivals"
     )
+    for name in sorted(name for name in total if name.startswith("frames at")):
+        share = total[name.replace("frames", "free")] / total[name]
+        print(f"frames with free water, with fixes{name.removeprefix('frames')}: {share:.1%}")
     for name in ("thalweg", "plain"):
         print(f"{name}, cells published as free (and {total[f'{name} inland']} farther inland):")
         for kind, meaning in _KINDS.items():

@@ -14,7 +14,8 @@ import numpy as np
 
 from thalweg.config import load_config
 from thalweg.geometry.geodesy import LocalFrame
-from thalweg.inference.segmenter import Segmentation, survey_of
+from thalweg.inference.segmentation import Segmentation
+from thalweg.inference.segmentation import survey_of
 from thalweg.localization.mount import CameraMount
 from thalweg.pipeline.perception import Perceived
 from thalweg.pipeline.trip import Trip

@@ -10,7 +10,7 @@ from timing import median_ms
 
 from thalweg.inference.cpu import open_session
 from thalweg.inference.model_file import INPUT, ModelFile
-from thalweg.inference.runtimes import open_segmenter
+from thalweg.inference.segmenter import Segmenter
 from thalweg_training.data.synthetic import simulated_frame
 from thalweg_training.export.tracing import trace
 from thalweg_training.networks.base import SegmentingNetwork, normalise
@@ -38,7 +38,7 @@ def peer(name: str) -> Logits:
 
 def main() -> None:
     image = simulated_frame(np.random.default_rng(0), oil_share=1).image
-    water, spill = (open_segmenter(ModelFile.open(name)) for name in ("water", "spill"))
+    water, spill = (Segmenter(name) for name in ("water", "spill"))
     runs: dict[str, Callable[[], object]] = {
         f"{name}, ONNX Runtime FP32": partial(
             open_session(trace(peer(name), ["logits"])).run, None, {INPUT: image[None]}

@@ -16,7 +16,7 @@ from timing import median_ms, run_command
 from thalweg.clock import iso_of
 from thalweg.config import GridConfig
 from thalweg.geometry.lens import Lens
-from thalweg.inference.segmenter import Segmentation
+from thalweg.inference.segmentation import Segmentation
 from thalweg.mapping.mapper import Mapper
 from thalweg.reporting.pages import write_page
 from thalweg.reporting.video_writer import VideoWriter

@@ -16,7 +16,7 @@ from thalweg.geometry.lens import Lens
 from thalweg.geometry.rotations import BODY_FROM_OPTICAL, from_euler
 from thalweg.geometry.view import View
 from thalweg.inference.model_file import ModelCard
-from thalweg.inference.segmenter import Segmentation
+from thalweg.inference.segmentation import Segmentation
 from thalweg.spills.reading import reading
 
 PINHOLE = Lens.from_field_of_view(512, 384, 80)

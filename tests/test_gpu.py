@@ -13,7 +13,9 @@ from thalweg.inference.gpu import builder, cuda
 from thalweg.inference.gpu.engines import CachedEngine
 from thalweg.inference.model_file import ModelFile
 from thalweg.inference.precision import derive, graph_in
-from thalweg.inference.runtimes import open_segmenter, open_tensorrt, prepare_engine
+from thalweg.inference.segmenter import Segmenter
+from thalweg.inference.runtimes import open_tensorrt
+from thalweg.inference.runtimes import prepare_engine
 from thalweg.inference.self_check import check_frame, require_agreement
 
 HAS_GPU = cuda.gpu_name() is not None
@@ -107,10 +109,10 @@ def test_each_version_is_asked_for_fp16_in_its_own_way(name, version, expected):
 def test_a_gpu_that_cannot_be_used_is_reported(monkeypatch, caplog):
     monkeypatch.setattr(cuda, "has_gpu_hardware", lambda: True)
     model = ModelFile.open("water")
-    assert "runs on the CPU" in open_segmenter(model).runtime.caution
+    assert "runs on the CPU" in Segmenter(model).runtime.caution
     assert "runs on the CPU" in caplog.text
     with pytest.raises(ThalwegError, match="runtime is tensorrt, but"):
-        open_segmenter(model, ModelConfig(runtime="tensorrt"))
+        Segmenter(model, ModelConfig(runtime="tensorrt"))
 
 
 def use_stand_in(monkeypatch, failing=None):

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from helpers import FISHEYE, PINHOLE, centres, certain, ground_points, load_map, view_of
 from thalweg.config import GridConfig
-from thalweg.inference.segmenter import Segmentation
+from thalweg.inference.segmentation import Segmentation
 from thalweg.mapping.grid import FREE, OCCUPIED, UNKNOWN, Grid
 from thalweg.mapping.map_files import write_map
 from thalweg.mapping.mapper import Mapper, single_frame_grid

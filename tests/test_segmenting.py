@@ -16,7 +16,9 @@ from thalweg.inference.borrowing import Borrowing
 from thalweg.inference.cpu import CpuRuntime
 from thalweg.inference.freezing import FreezeDetector
 from thalweg.inference.model_file import ModelCard, ModelFile
-from thalweg.inference.segmenter import Decision, Segmentation, Segmenter
+from thalweg.inference.segmentation import Decision
+from thalweg.inference.segmentation import Segmentation
+from thalweg.inference.segmenter import Segmenter
 from thalweg.inference.self_check import check_frame
 from thalweg.pipeline.perception import Perception
 from thalweg.reporting.video_writer import VideoWriter

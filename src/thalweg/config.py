@@ -97,6 +97,7 @@ class LiveConfig(Settings):
 
 
 class GridConfig(Settings):
+    rate_hz: float = Field(default=10, ge=5, le=240)
     cell_m: float = Field(default=0.2, ge=0.02, le=5)
     size_m: float = Field(default=40, gt=0, le=10_000)
     smallest_obstacle_m: float = Field(default=0.2, gt=0)

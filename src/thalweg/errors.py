@@ -7,6 +7,10 @@ class ThalwegError(Exception):
     """A mistake in the input or the set-up. The message names the file and the cause."""
 
 
+class InputError(ThalwegError, ValueError):
+    """An array, a time or another argument that a program gave is not what the API takes."""
+
+
 class UnreadableImageError(ThalwegError):
     """One image is damaged. The others beside it may be fine."""
 

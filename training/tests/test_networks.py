@@ -12,8 +12,8 @@ from thalweg.inference.cpu import CpuRuntime
 from thalweg.inference.gpu import builder
 from thalweg.inference.model_file import ModelFile
 from thalweg.inference.precision import derive
-from thalweg.inference.runtimes import open_segmenter
-from thalweg.inference.segmenter import with_level_horizon
+from thalweg.inference.segmenter import Segmenter
+from thalweg.inference.contract import with_level_horizon
 from thalweg.inference.self_check import check_frame
 from thalweg.scaling import scale_image
 from thalweg_training.engine import checkpoint
@@ -98,7 +98,7 @@ def test_a_network_learns_saves_exports_and_runs_in_the_pipeline(name, horizon, 
     assert (classes == expected[0]).mean() > 0.99
     assert np.abs(confidence.astype(int) - expected[1]).mean() < 1
 
-    found = open_segmenter(model).segment(check_frame())
+    found = Segmenter(model).segment(check_frame())
     assert (found.classes == (classes == 1)).all()
     if name in ("wasr", "wodis") and builder.installed():
         graph = derive(model.graph(), "fp16", {}).SerializeToString()

@@ -1,9 +1,9 @@
 """Proposes a camera's mount, latency and hull outline from a recording of the boat under way."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import cv2
@@ -11,15 +11,20 @@ import numpy as np
 
 from thalweg.arrays import Floats
 from thalweg.calibration.mount_estimator import MountErrors
-from thalweg.calibration.online import RATE_HZ, CameraWatch
+from thalweg.calibration.online import OnlineCalibrator
+from thalweg.calibration.tracking import RATE_HZ, MotionTracker
 from thalweg.config import Config
-from thalweg.errors import ThalwegError
-from thalweg.inference.runtimes import open_configured
+from thalweg.errors import ThalwegError, UnreadableImageError
+from thalweg.geometry.pose import Pose
+from thalweg.inference.segmentation import Segmentation
+from thalweg.inference.segmenter import Segmenter
 from thalweg.localization.estimator import PoseEstimator
 from thalweg.localization.mount import CameraMount
 from thalweg.parallel import ordered_map, split_cores
-from thalweg.pipeline.perception import RateLimiter
+from thalweg.rate_limiter import RateLimiter
+from thalweg.readings import Reading
 from thalweg.sources.opening import open_recordings
+from thalweg.sources.recording import Frame, Recording
 
 _FEWEST_FRAMES = 10
 _HULL_WET_SHARE = 0.1
@@ -75,34 +80,54 @@ def propose(
 ) -> Proposal:
     camera = config.camera.model_copy(update={"pitch_deg": config.camera.pitch_deg or 0})
     config = config.model_copy(update={"camera": camera})
-    mount, (workers, threads) = CameraMount(config), split_cores()
-    watch, recordings = (
-        CameraWatch(config, mount, PoseEstimator(config)),
-        open_recordings(inputs, config.pose, topics),
-    )
-    with closing(open_configured(config, "water", threads)) as segmenter:
+    mount, estimator, (workers, threads) = CameraMount(config), PoseEstimator(config), split_cores()
+    calibrator = OnlineCalibrator(config, mount, estimator)
+    recordings = open_recordings(inputs, config.pose, topics)
+    with closing(Segmenter.for_task(config, "water", threads)) as segmenter:
         wet, count, has_lens = np.zeros(segmenter.size[::-1], np.float32), 0, False
         for index, recording in enumerate(recordings):
-            pace = RateLimiter(RATE_HZ)
-            due = (
-                job
-                for job in recording.frames()
-                if pace.is_due(job[0].time_s) or not recording.is_continuous
-            )
-            answers = ordered_map(
-                lambda job: (*job, segmenter.segment(job[0].picture(segmenter.size))), due, workers
-            )
-            for frame, share, water in answers:
+            estimator.begin()
+            tracker = MotionTracker()
+            for frame, share, water in _segmented(recording, segmenter, workers):
+                if frame.telemetry is not None:
+                    estimator.sensors.preload(frame.telemetry)
+                for reading in frame.readings:
+                    estimator.add(reading)
+                estimator.sensors.forget_the_old(frame.time_s)
                 has_lens |= mount.known_lens(frame) is not None
-                if not water.blind:
-                    watch.observe(frame, water)
+                if water and not water.blind:
+                    if moved := tracker.track(frame, water, mount.view(frame, Pose(), water.size)):
+                        calibrator.add(frame, moved)
                     wet, count = wet + water.classes, count + 1
                 progress((index + share) / len(recordings))
     damage = [part for recording in recordings for part in recording.damage]
     if count < _FEWEST_FRAMES:
         too_little = f"{inputs[0]}: is too short or too dark; record a minute under way"
         raise ThalwegError(damage[0] if damage else too_little)
-    return Proposal(config, watch.errors, has_lens, *hull_outline(wet / count), damage)
+    return Proposal(config, calibrator.errors, has_lens, *hull_outline(wet / count), damage)
+
+
+def _segmented(
+    recording: Recording, segmenter: Segmenter, workers: int
+) -> Iterator[tuple[Frame, float, Segmentation | None]]:
+    """A few frames a second, each with the readings of those that were skipped before it."""
+
+    def due() -> Iterator[tuple[Frame, float]]:
+        limiter, readings = RateLimiter(RATE_HZ), list[Reading]()
+        for frame, share in recording.frames():
+            readings += frame.readings
+            if limiter.is_due(frame.time_s) or not recording.is_continuous:
+                yield replace(frame, readings=readings), share
+                readings = []
+
+    def segment(job: tuple[Frame, float]) -> tuple[Frame, float, Segmentation | None]:
+        try:
+            return *job, segmenter.segment(job[0].picture(segmenter.size))
+        except UnreadableImageError as error:
+            recording.damage.append(str(error))
+            return *job, None
+
+    return ordered_map(segment, due(), workers)
 
 
 def hull_outline(wet_share: Floats) -> tuple[Outline | None, str]:

@@ -25,9 +25,9 @@ def main() -> None:
 
     def show_version(is_asked: bool) -> None:
         if is_asked:
-            from importlib.metadata import version
+            from thalweg import __version__
 
-            print(version("thalweg"))
+            print(__version__)
             raise typer.Exit
 
     @app.callback()

@@ -27,8 +27,8 @@ from thalweg.flood.summary import FloodSummary, describe_surface
 from thalweg.flood.terrain import ground_m
 from thalweg.flood.water import Strips, modelled_water, ready_water
 from thalweg.inference.model_file import ModelFile
-from thalweg.inference.runtimes import open_segmenter
-from thalweg.inference.segmenter import require_task
+from thalweg.inference.segmentation import require_task
+from thalweg.inference.segmenter import Segmenter
 
 _RESULTS = ("water.tif", "depth.tif", "flood.gpkg", "summary.json", "report.html")
 _LONGEST_SIDE_PX = 100_000
@@ -79,7 +79,7 @@ def map_flood(
             strips = ready_water(given.water, mosaic, stated)
         else:
             model = require_task(ModelFile.open(given.model), "flood")
-            segmenter = in_use.enter_context(closing(open_segmenter(model, threads=1)))
+            segmenter = in_use.enter_context(closing(Segmenter(model, threads=1)))
             strips = modelled_water(mosaic, segmenter)
             summary.notes.append("The water is a model's reading. Check it against the picture.")
 

@@ -22,6 +22,7 @@ class Heading:
     error_rad: float
     source: HeadingSource
     pan_rad: float = 0.0  # a gimbal's turn from the nose, which `yaw_rad` includes
+    rate_rad_s: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,17 @@ class TimingMargin:
         return TimingMargin(*(factor * change for change in vars(self).values()))
 
 
+@dataclass(frozen=True)
+class Travel:
+    """How the vehicle is moving, and how far its position may be off for having been carried."""
+
+    velocity_mps: complex = 0j  # east + north * 1j
+    velocity_error_mps: float = 0.0
+    margin_m: float = 0.0
+
+
 NO_TIMING_MARGIN = TimingMargin()
+AT_REST = Travel()
 
 
 @dataclass(frozen=True)
@@ -53,10 +64,12 @@ class Pose:
     heading: Heading | None = None
     body_tilt: Tilt | None = None
     camera_tilt: Tilt | None = None  # measured at the camera, so it replaces the mount's angles
+    tilt_margin_rad: float = 0.0  # for having been carried from the nearest samples
     height_m: float | None = None  # above the take-off point
     has_lapsed: bool = False  # a tilt or height sensor is silent, so no default may stand in
     has_jumped: bool = False  # the fixes around this time cannot all be true
     timing: TimingMargin = NO_TIMING_MARGIN
+    travel: Travel = AT_REST
 
     @property
     def is_placed(self) -> bool:

@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from thalweg.arrays import Floats, Mask
+from thalweg.errors import InputError
 from thalweg.geometry.lens import Lens
-from thalweg.geometry.pose import NO_TIMING_MARGIN, TimingMargin
+from thalweg.geometry.pose import AT_REST, NO_TIMING_MARGIN, TimingMargin, Travel
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +27,21 @@ class View:
     timing: TimingMargin = NO_TIMING_MARGIN
     timing_yaw_rad: float = 0.0  # the way that the timing margin's roll axis points
     hull: Mask | None = None  # 1 where the vehicle hides the view
+    travel: Travel = AT_REST
+    # The stated part of the height's error. A guessed height errs on the safe side for the grid.
+    height_margin_m: float = 0.0
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.lens.width, self.lens.height
+
+    def require_fit(self, mask: Mask) -> None:
+        """A mask of another size would put every pixel in the wrong place."""
+        if mask.shape != self.size[::-1]:
+            sizes = (
+                f"{mask.shape[1]}x{mask.shape[0]}, but its view is {self.size[0]}x{self.size[1]}"
+            )
+            raise InputError(f"the mask's size is {sizes}")
 
     @property
     def is_finite(self) -> bool:

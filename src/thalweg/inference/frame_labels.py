@@ -11,8 +11,8 @@ from thalweg.config import Config
 from thalweg.errors import ThalwegError, UnreadableImageError
 from thalweg.inference.mask_files import open_pictures
 from thalweg.inference.model_file import ModelFile
-from thalweg.inference.runtimes import open_configured, open_segmenter
-from thalweg.inference.segmenter import Segmentation, Segmenter, oil_in, require_task
+from thalweg.inference.segmentation import Segmentation, oil_in, require_task
+from thalweg.inference.segmenter import Segmenter
 from thalweg.parallel import ordered_map, split_cores
 from thalweg.sources.recording import Frame
 
@@ -31,10 +31,10 @@ def classify(source: Path, config: Config, model: str | None = None) -> Iterator
     workers, threads = split_cores(len(photos))
     chosen = require_task(ModelFile.open(model or config.models.waste), "waste")
     with ExitStack() as stack:
-        litter = stack.enter_context(closing(open_segmenter(chosen, config.models, threads)))
+        litter = stack.enter_context(closing(Segmenter(chosen, config.models, threads)))
         oil = None
         if "spill" not in chosen.card.classes:
-            oil = stack.enter_context(closing(open_configured(config, "spill", threads)))
+            oil = stack.enter_context(closing(Segmenter.for_task(config, "spill", threads)))
 
         def label(job: tuple[Frame, float]) -> Label | None:
             try:

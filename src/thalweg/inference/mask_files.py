@@ -6,8 +6,7 @@ from pathlib import Path
 import cv2
 
 from thalweg.errors import ThalwegError, UnreadableImageError
-from thalweg.inference.model_file import ModelFile
-from thalweg.inference.runtimes import open_segmenter
+from thalweg.inference.segmenter import Segmenter
 from thalweg.parallel import ordered_map, split_cores
 from thalweg.sources import images
 from thalweg.sources.photos import PhotoRecording
@@ -23,7 +22,7 @@ def write_masks(
     recording, photos = open_pictures(source)
     require_own_names(photos, out)
     workers, threads = split_cores(len(photos))
-    segmenter = open_segmenter(ModelFile.open(model), threads=threads)
+    segmenter = Segmenter(model, threads=threads)
     out.mkdir(parents=True, exist_ok=True)
 
     def jobs() -> Iterator[tuple[Frame, float, str]]:

@@ -38,7 +38,6 @@ class ModelCard(BaseModel):
     precisions: list[Precision] = Field(default=["fp32"], min_length=1)  # those that held up
     activation_peaks: dict[str, PositiveFloat] = {}  # by tensor, for INT8
     fixed_precision: bool = False  # the graph is already in its one precision
-    context: list[str] = []  # the tensors in which the slow half of the graph ends
 
     @property
     def channels(self) -> int:
@@ -118,8 +117,6 @@ def _card_of(model: onnx.ModelProto, path: Path) -> ModelCard:
         for port in [*model.graph.input, *model.graph.output]
         if port.type.tensor_type.elem_type == onnx.TensorProto.UINT8
     }
-    if lost := set(card.context) - {name for node in model.graph.node for name in node.output}:
-        raise ThalwegError(f"{path}: bad metadata: the graph has no tensor {min(lost)}")
     if found != expected:
         raise ThalwegError(f"{path}: its uint8 inputs and outputs should be {expected}")
     return card

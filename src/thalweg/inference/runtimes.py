@@ -4,45 +4,37 @@ import logging
 from collections.abc import Callable
 from contextlib import ExitStack
 
-from thalweg.config import Config, ModelConfig
+from thalweg.config import ModelConfig
 from thalweg.errors import ThalwegError
-from thalweg.inference.cpu import CpuRuntime, HalvedCpuRuntime
+from thalweg.inference.contract import Runtime
+from thalweg.inference.cpu import CpuRuntime
 from thalweg.inference.gpu import builder, cuda
 from thalweg.inference.gpu.engines import CachedEngine
 from thalweg.inference.gpu.runtime import TensorRtRuntime, UnloadableEngineError
 from thalweg.inference.model_file import ModelFile, Precision
-from thalweg.inference.segmenter import Runtime, Segmenter, require_task
 from thalweg.inference.self_check import require_agreement
 
 _log = logging.getLogger(__name__)
 
 
-def open_configured(config: Config, task: str, threads: int = 0) -> Segmenter:
-    model = require_task(ModelFile.open(getattr(config.models, task)), task)
-    return open_segmenter(model, config.models, threads)
-
-
-def open_segmenter(
-    model: ModelFile, settings: ModelConfig | None = None, threads: int = 0
-) -> Segmenter:
+def open_runtime(model: ModelFile, settings: ModelConfig, threads: int = 0) -> Runtime:
     """`threads` is for each call on the CPU; 0 means every core."""
-    settings = settings or ModelConfig()
     has_gpu = cuda.has_gpu_hardware()
     if settings.runtime == "cpu":
         obstacle: str | None = "models.runtime is cpu"
     else:
         obstacle = why_no_tensorrt() if has_gpu or settings.runtime == "tensorrt" else "no GPU"
     if obstacle is None:
-        return Segmenter(model, open_tensorrt(model, precision_for(model, settings)))
+        return open_tensorrt(model, precision_for(model, settings))
     if settings.runtime == "tensorrt":
         raise ThalwegError(f"models.runtime is tensorrt, but {obstacle}")
-    runtime = (HalvedCpuRuntime if model.card.context else CpuRuntime)(model, threads)
+    runtime = CpuRuntime(model, threads)
     if has_gpu:
         runtime.caution = (
             f"this machine has a GPU, but {model.path.name} runs on the CPU: {obstacle}"
         )
         _log.warning("Note: %s", runtime.caution)
-    return Segmenter(model, runtime)
+    return runtime
 
 
 def why_no_tensorrt() -> str | None:

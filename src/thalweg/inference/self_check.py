@@ -8,9 +8,9 @@ import numpy as np
 from thalweg import shipped
 from thalweg.arrays import Image
 from thalweg.errors import ThalwegError
+from thalweg.inference.contract import Runtime, with_level_horizon
 from thalweg.inference.cpu import CpuRuntime
 from thalweg.inference.model_file import ModelFile
-from thalweg.inference.segmenter import Runtime, with_level_horizon
 from thalweg.scaling import scale_image
 
 # Rounding moves an edge by a pixel; a broken engine changes whole regions.

@@ -3,7 +3,13 @@
 import cmath
 import math
 from collections import deque
+from collections.abc import Callable
 
+from thalweg.localization.dead_reckoning import DeadReckoning
+
+_HALF_WINDOW_S = 1.5
+_SHORTEST_WINDOW_S = 0.89
+_SLOWEST_MPS = 0.4
 _CRAB_LIFE_S = 2.0
 _STEADY_RAD = math.radians(20)
 # Within the noise of the estimate, dead ahead or astern is the better guess.
@@ -12,11 +18,29 @@ _REVERSAL_RAD = math.radians(120)
 _LONGEST_ASTERN_S = 60.0
 
 
+def course_rad(
+    fixes: DeadReckoning, time_s: float, has_jump: Callable[[float, float], bool]
+) -> float | None:
+    """Over the fixes around that time or, live, over the latest. None when hardly moving."""
+    if (now := fixes.at(time_s)) is None:
+        return None
+    times = fixes.stream.series.times
+    end_s = min(time_s + _HALF_WINDOW_S, times[-1])
+    start_s = max(min(time_s, end_s) - _HALF_WINDOW_S, times[0])
+    start, end = fixes.at(start_s), fixes.at(end_s)
+    start_s, start = (start_s, start) if start else (time_s, now)
+    end_s, end = (end_s, end) if end else (time_s, now)
+    if end_s - start_s < _SHORTEST_WINDOW_S or has_jump(start_s, end_s):
+        return None
+    moved_m = end.place_m - start.place_m
+    return cmath.phase(moved_m) if abs(moved_m) >= _SLOWEST_MPS * (end_s - start_s) else None
+
+
 class CourseHeading:
     """A boat that drifts or backs does not point along its course. The camera can tell."""
 
     def __init__(self) -> None:
-        self.is_watched = False  # by a camera that has not yet had time to judge
+        self.awaits_camera = False  # which has not yet had time to judge
         self._crabs: deque[tuple[float, float]] = deque(maxlen=4)
         self._last_rad: float | None = None
         self._astern_since_s: float | None = None
@@ -37,7 +61,7 @@ class CourseHeading:
                 return None
             nearest_rad = math.pi * round(crab_rad / math.pi)
             course_rad -= nearest_rad if abs(crab_rad - nearest_rad) < _SLIGHT_RAD else crab_rad
-        elif self.is_watched or self._may_be_astern(course_rad, time_s):
+        elif self.awaits_camera or self._may_be_astern(course_rad, time_s):
             return None
         self._last_rad, self._astern_since_s = course_rad, None
         return math.remainder(course_rad, math.tau)

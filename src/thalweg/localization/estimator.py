@@ -1,163 +1,220 @@
-"""The vehicle's pose at a frame's own time."""
+"""The vehicle's pose at a frame's own time, from whatever its sensors have said so far."""
 
+import cmath
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import partial
 
 from thalweg.config import Config
+from thalweg.faults import Fault, FaultKind
 from thalweg.geometry.geodesy import LocalFrame
-from thalweg.geometry.pose import Fix, Heading, Pose, Tilt, TimingMargin
-from thalweg.localization.course import CourseHeading
+from thalweg.geometry.pose import Fix, Heading, HeadingSource, Pose, Tilt, TimingMargin, Travel
+from thalweg.localization.angles import LONGEST_GAP_S, Angles, angles_at
+from thalweg.localization.course import CourseHeading, course_rad
+from thalweg.localization.dead_reckoning import DeadReckoning, Position
 from thalweg.localization.jumps import has_jump
-from thalweg.sources.series import Series, Values
-from thalweg.sources.telemetry import Telemetry
+from thalweg.localization.sensors import Sensors
+from thalweg.readings import Reading, Sensor
+from thalweg.sources.series import Values
 
-# Waves turn a boat too fast for attitude to be bridged over anything longer.
-_ATTITUDE_GAP_S = 0.5
-_HEIGHT_GAP_S = 2.0
-# How far samples are carried past their ends: a live image can be newer than the newest sample.
-_ATTITUDE_REACH_S = 0.15
-_POSITION_REACH_S = 0.35
-_COURSE_HALF_WINDOW_S = 1.5
-_SLOWEST_COURSE_MPS = 0.4
-# Bounds how far a vehicle strays from the straight line between two fixes.
-_STRAY_MPS2 = 0.5
+# After this long, a transform that another node published is taken to have stopped for good.
+TRANSFORM_GIVEN_UP_S = 2.0
+_FASTEST_MPS = {"boat": 5.0, "drone": 20.0, "quay": 0.0}
+
+
+@dataclass(frozen=True)
+class PoseEstimate:
+    on_earth: Pose  # metres from the datum, with a true heading
+    on_map: Pose  # the same, in the frame of the vehicle's own odometry if it has any
+    is_on_odometry: bool = False
 
 
 class PoseEstimator:
     def __init__(self, config: Config) -> None:
-        self._settings, self._faces_its_course = config.pose, config.faces_its_course
-        self._heading_error_rad = math.radians(config.pose.heading_error_deg)
-        self.datum: LocalFrame | None = None  # at the first fix used
-        self._is_boat = config.vehicle == "boat"
+        self._config, self._settings = config, config.pose
+        self.datum: LocalFrame | None = None  # at the first fix
+        self.begin()
+
+    def begin(self) -> None:
+        """Forgets all but the datum."""
+        self.sensors = Sensors(self._config.live.timeout_s)
         self.course = CourseHeading()
+        # While the vehicle's own transform is silent: the turn and shift from the Earth to its frame.
+        self._map_from_earth: tuple[float, complex] | None = None
 
-    def pose_at(self, telemetry: Telemetry, time_s: float) -> Pose:
-        """On the Earth: metres east and north of `datum`, and a true heading."""
-        fix = self._fix(telemetry.fixes, time_s)
-        if fix and self.datum is None:
-            self.datum = LocalFrame(fix.lat, fix.lon)
-        pose = attitude_at(telemetry, time_s)
-        position_m = self._position_m(telemetry, time_s)
+    def add(self, reading: Reading) -> None:
+        if self.datum is None and (fix := reading.values.get("fixes")):
+            self.datum = LocalFrame(*fix[:2])
+        self.sensors.add(reading)
+
+    def estimate(self, time_s: float) -> PoseEstimate:
+        """Ask in the order of the frames: the heading from the course has a memory."""
+        attitude = self.attitude_at(time_s)
+        on_earth = self._on_earth(attitude, time_s)
+        source = self._odometry
+        if source is None:
+            return PoseEstimate(on_earth, on_earth)
+        if self._has_given_up(time_s):
+            return PoseEstimate(on_earth, self._in_the_last_frame(on_earth), True)
+        self._map_from_earth = None
+        heading = self._heading(f"{source}_yaw", "odometry", time_s)
+        position = self._reckoning(source).at(time_s, partial(self._turn, heading, time_s))
+        if heading is None or position is None or attitude.has_lapsed:
+            return PoseEstimate(on_earth, replace(attitude, fix=on_earth.fix), True)
+        on_map = self._placed(attitude, position, self._panned(heading, time_s))
+        return PoseEstimate(on_earth, replace(on_map, fix=on_earth.fix), True)
+
+    def attitude_at(self, time_s: float) -> Pose:
+        """Tilt and height alone."""
+        channels = (self.tilt_channel(time_s), "camera_tilt")
+        body, camera = (self._angles(channel, time_s) for channel in channels)
+        heights = self.sensors["height"]
+        height = heights.series.at(time_s, heights.limits.longest_interval_s, heights.carry_s)
+        found = zip((*channels, "height"), (body, camera, height), strict=True)
+        steering = camera or body
+        rates = steering.rates if steering else (0.0, 0.0)
+        return Pose(
+            has_lapsed=any(len(self.sensors[name]) and value is None for name, value in found),
+            body_tilt=Tilt(*body.values) if body else None,
+            camera_tilt=Tilt(*camera.values) if camera else None,
+            tilt_margin_rad=steering.margin_rad if steering else 0.0,
+            height_m=height[0] if height else None,
+            timing=TimingMargin(*rates).times(self._settings.timing_error_s),
+        )
+
+    def tilt_channel(self, time_s: float) -> str:
+        """The IMU's, or else the odometry's."""
+        source = self._odometry
+        if len(self.sensors["body_tilt"]) or source is None or self._has_given_up(time_s):
+            return "body_tilt"
+        return f"{source}_tilt"
+
+    def map_faults(self, now_s: float) -> list[Fault]:
+        """Of the sensors that place the grid."""
+        source = self._odometry
+        if source is None or self._has_given_up(now_s):
+            faults = self.sensors.faults(("fix", "imu", "gimbal"), now_s)
+            note = "the vehicle's own transform has stopped, so the fix and the IMU place the grid"
+            return faults + [Fault(FaultKind.FALLBACK, note, is_error=False)] * bool(source)
+        # Odometry can stand in for an IMU that has never spoken.
+        imu: list[Sensor] = [] if self.sensors.is_awaited("imu") else ["imu"]
+        return self.sensors.faults((source, *imu, "gimbal"), now_s)
+
+    @property
+    def _odometry(self) -> Sensor | None:
+        sources: tuple[Sensor, ...] = ("odometry", "transform")
+        return next(filter(self.sensors.is_in_use, sources), None)
+
+    def _has_given_up(self, time_s: float) -> bool:
+        times = self.sensors["transform"].series.times
+        return self._odometry == "transform" and time_s - times[-1] > TRANSFORM_GIVEN_UP_S
+
+    def _on_earth(self, attitude: Pose, time_s: float) -> Pose:
+        settings = self._settings
+        heading = self._measured_heading(time_s)
+        if settings.fixed_lat is not None and settings.fixed_lon is not None:
+            self.datum = self.datum or LocalFrame(settings.fixed_lat, settings.fixed_lon)
+            fix = Fix(settings.fixed_lat, settings.fixed_lon, settings.fix_error_m)
+            heading = None if attitude.has_lapsed else heading and self._panned(heading, time_s)
+            return replace(attitude, fix=fix, position_m=(0.0, 0.0), heading=heading)
+        fixes = self._reckoning("fixes")
+        position = fixes.at(time_s, partial(self._turn, heading, time_s))
+        has_jumped = position is not None and self._has_jump(position.since_s, time_s)
+        if heading is None and not len(self.sensors["yaw"]) and self._config.faces_its_course:
+            heading = self._course_heading(fixes, time_s)
+        heading = None if attitude.has_lapsed else heading and self._panned(heading, time_s)
+        if position is None or has_jumped or self.datum is None:
+            return replace(attitude, heading=heading, has_jumped=has_jumped)
+        lat, lon = self.datum.to_degrees(position.place_m.real, position.place_m.imag)
+        error_m = max(position.nearest[2], settings.fix_error_m) + position.margin_m
+        return replace(self._placed(attitude, position, heading), fix=Fix(lat, lon, error_m))
+
+    def _placed(self, attitude: Pose, position: Position, heading: Heading | None) -> Pose:
+        error_s = self._settings.timing_error_s
+        timing = replace(
+            attitude.timing,
+            yaw_rad=heading.rate_rad_s * error_s if heading else 0.0,
+            position_m=abs(position.velocity_mps) * error_s,
+        )
         return replace(
-            pose,
-            fix=fix,
-            position_m=position_m,
-            has_jumped=fix is None and self._has_jump(telemetry.fixes, time_s, time_s),
-            heading=None if pose.has_lapsed else self._heading(telemetry, time_s),
-            timing=self._timing(telemetry, time_s, position_m),
+            attitude,
+            position_m=(position.place_m.real, position.place_m.imag),
+            heading=heading,
+            timing=timing,
+            travel=Travel(position.velocity_mps, position.velocity_error_mps, position.margin_m),
         )
 
-    def on_map(self, pose: Pose, telemetry: Telemetry, time_s: float) -> Pose:
-        """That moment's `pose_at`, in the frame of the vehicle's own odometry if it has any."""
-        if not len(telemetry.odometry):
-            return pose
-        odometry = _angles(telemetry.odometry, time_s)
-        if odometry is None or pose.has_lapsed:
-            return replace(pose, position_m=None, heading=None)
-        x_m, y_m, yaw_rad = odometry
-        heading = Heading(yaw_rad, self._heading_error_rad, "odometry")
-        east_m, north_m, turn_rad = self._change(telemetry.odometry, time_s)
+    def _in_the_last_frame(self, on_earth: Pose) -> Pose:
+        """Carries on in the transform's frame from where it stopped, so that goals stay put."""
+        if self._map_from_earth is None:
+            self._map_from_earth = self._last_alignment()
+        turn_rad, shift_m = self._map_from_earth
+        if on_earth.position_m is None or on_earth.heading is None:
+            return replace(on_earth, position_m=None, heading=None)
+        turn = cmath.rect(1, turn_rad)
+        place_m = complex(*on_earth.position_m) * turn + shift_m
         return replace(
-            pose,
-            position_m=(x_m, y_m),
-            heading=_panned(heading, telemetry, time_s),
-            timing=replace(pose.timing, yaw_rad=turn_rad, position_m=math.hypot(east_m, north_m)),
+            on_earth,
+            position_m=(place_m.real, place_m.imag),
+            heading=replace(on_earth.heading, yaw_rad=on_earth.heading.yaw_rad + turn_rad),
+            travel=replace(on_earth.travel, velocity_mps=on_earth.travel.velocity_mps * turn),
         )
 
-    def _timing(
-        self, telemetry: Telemetry, time_s: float, position_m: Values | None
-    ) -> TimingMargin:
-        roll_rad, pitch_rad = self._change(telemetry.camera_tilt or telemetry.body_tilt, time_s)
-        (turn_rad,) = self._change(telemetry.camera_yaw or telemetry.yaw, time_s)
-        before_m = position_m and self._position_m(
-            telemetry, time_s - self._settings.timing_error_s
+    def _last_alignment(self) -> tuple[float, complex]:
+        places, yaws = self.sensors["transform"].series, self.sensors["transform_yaw"].series
+        position = self._reckoning("fixes").at(places.times[-1])
+        heading = self._heading("yaw", "imu", places.times[-1])
+        turn_rad = yaws.row(-1)[0] - heading.yaw_rad if heading and len(yaws) else 0.0
+        earth_m = position.place_m if position else 0j
+        return turn_rad, complex(*places.row(-1)) - earth_m * cmath.rect(1, turn_rad)
+
+    def _reckoning(self, channel: str) -> DeadReckoning:
+        metres_of = self._metres_of if channel == "fixes" else lambda at: complex(*at)
+        fastest_mps = _FASTEST_MPS[self._config.vehicle]
+        return DeadReckoning(
+            self.sensors[channel], metres_of, self._settings.max_gap_s, fastest_mps
         )
-        moved_m = math.dist(before_m, position_m) if before_m and position_m else 0.0
-        return TimingMargin(roll_rad, pitch_rad, turn_rad, moved_m)
 
-    def _change(self, series: Series, time_s: float) -> Values:
-        """Over the timing error, before or after, whichever is the more."""
-        now, error_s = _angles(series, time_s), self._settings.timing_error_s
-        changes = [(0.0,) * len(series.columns)]
-        for sign in (-1, 1):
-            if now and (then := _angles(series, time_s + sign * error_s)):
-                pairs = zip(now, then, strict=True)
-                changes.append(tuple(sign * math.remainder(b - a, math.tau) for a, b in pairs))
-        return max(changes, key=lambda change: math.hypot(*change))
+    def _metres_of(self, fix: Values) -> complex:
+        self.datum = self.datum or LocalFrame(*fix[:2])
+        return complex(*self.datum.to_metres(*fix[:2]))
 
-    def _has_jump(self, fixes: Series, start_s: float, end_s: float) -> bool:
-        return has_jump(fixes, start_s, end_s, self._settings.fix_error_m)
+    def _has_jump(self, start_s: float, end_s: float) -> bool:
+        return has_jump(self.sensors["fixes"].series, start_s, end_s, self._settings.fix_error_m)
 
-    def _fix(self, fixes: Series, time_s: float) -> Fix | None:
-        if self._settings.fixed_lat is not None and self._settings.fixed_lon is not None:
-            return Fix(
-                self._settings.fixed_lat, self._settings.fixed_lon, self._settings.fix_error_m
-            )
-        values = fixes.at(time_s, self._settings.max_gap_s, _POSITION_REACH_S)
-        if values is None or self._has_jump(fixes, time_s, time_s):
-            return None
-        lat, lon, stated_m = values
-        near_s, far_s = sorted(fixes.spacing_s(time_s))
-        stray_m = _STRAY_MPS2 * near_s * min(far_s, self._settings.max_gap_s) / 2
-        return Fix(lat, lon, max(stated_m, self._settings.fix_error_m) + stray_m)
-
-    def _position_m(self, telemetry: Telemetry, time_s: float) -> tuple[float, float] | None:
-        fix = self._fix(telemetry.fixes, time_s)
-        return self.datum.to_metres(fix.lat, fix.lon) if fix and self.datum else None
-
-    def _heading(self, telemetry: Telemetry, time_s: float) -> Heading | None:
+    def _measured_heading(self, time_s: float) -> Heading | None:
         if (bearing_deg := self._settings.fixed_heading_deg) is not None:
-            return Heading(math.radians(90 - bearing_deg), self._heading_error_rad, "fixed")
-        if yaw := _angles(telemetry.camera_yaw, time_s):
-            return Heading(yaw[0], self._heading_error_rad, "gimbal")
-        if len(telemetry.yaw):
-            yaw = _angles(telemetry.yaw, time_s)
-            body = Heading(yaw[0], self._heading_error_rad, "imu") if yaw else None
-        else:
-            body = self._course(telemetry, time_s) if self._faces_its_course else None
-        return body and _panned(body, telemetry, time_s)
+            error_rad = math.radians(self._settings.heading_error_deg)
+            return Heading(math.radians(90 - bearing_deg), error_rad, "fixed")
+        return self._heading("camera_yaw", "gimbal", time_s) or self._heading("yaw", "imu", time_s)
 
-    def _course(self, telemetry: Telemetry, time_s: float) -> Heading | None:
-        yaw_rad = self._course_rad(telemetry, time_s)
+    def _heading(self, channel: str, source: HeadingSource, time_s: float) -> Heading | None:
+        if (yaw := self._angles(channel, time_s)) is None:
+            return None
+        error_rad = math.radians(self._settings.heading_error_deg) + yaw.margin_rad
+        return Heading(yaw.values[0], error_rad, source, rate_rad_s=yaw.rates[0])
+
+    def _course_heading(self, fixes: DeadReckoning, time_s: float) -> Heading | None:
+        yaw_rad = course_rad(fixes, time_s, self._has_jump)
         # A drone that turns on the spot at the end of each line is not going astern.
-        if self._is_boat:
+        if self._config.vehicle == "boat":
             yaw_rad = self.course.yaw_rad(yaw_rad, time_s)
         error_rad = math.radians(self._settings.course_error_deg)
         return None if yaw_rad is None else Heading(yaw_rad, error_rad, "course")
 
-    def _course_rad(self, telemetry: Telemetry, time_s: float) -> float | None:
-        moments = (time_s - _COURSE_HALF_WINDOW_S, time_s, time_s + _COURSE_HALF_WINDOW_S)
-        path = [(t, at) for t in moments if (at := self._position_m(telemetry, t)) is not None]
-        if len(path) < 2 or self._has_jump(telemetry.fixes, path[0][0], path[-1][0]):
-            return None
-        (start_s, start), (end_s, end) = path[0], path[-1]
-        east_m, north_m = end[0] - start[0], end[1] - start[1]
-        if math.hypot(east_m, north_m) < _SLOWEST_COURSE_MPS * (end_s - start_s):
-            return None
-        return math.atan2(north_m, east_m)
+    def _turn(self, heading: Heading | None, time_s: float, then_s: float) -> float:
+        """A boat's track turns with its bow. A drone's does not."""
+        if self._config.vehicle != "boat" or not heading or heading.source in ("fixed", "gimbal"):
+            return 0.0
+        channel = "yaw" if heading.source == "imu" else f"{self._odometry}_yaw"
+        then = self.sensors[channel].series.at(then_s, LONGEST_GAP_S, time_s - then_s)
+        return math.remainder(heading.yaw_rad - then[0], math.tau) if then else 0.0
 
+    def _panned(self, heading: Heading, time_s: float) -> Heading:
+        pan = heading.source not in ("fixed", "gimbal") and self._angles("camera_pan", time_s)
+        if not pan:
+            return heading
+        return replace(heading, yaw_rad=heading.yaw_rad + pan.values[0], pan_rad=pan.values[0])
 
-def attitude_at(telemetry: Telemetry, time_s: float) -> Pose:
-    """Tilt and height alone."""
-    body, camera = (_angles(s, time_s) for s in (telemetry.body_tilt, telemetry.camera_tilt))
-    height = telemetry.height.at(time_s, _HEIGHT_GAP_S, _HEIGHT_GAP_S / 2)
-    sensors = zip(
-        (telemetry.body_tilt, telemetry.camera_tilt, telemetry.height),
-        (body, camera, height),
-        strict=True,
-    )
-    return Pose(
-        has_lapsed=any(len(series) and values is None for series, values in sensors),
-        body_tilt=Tilt(*body) if body else None,
-        camera_tilt=Tilt(*camera) if camera else None,
-        height_m=height[0] if height else None,
-    )
-
-
-def _angles(series: Series, time_s: float) -> Values | None:
-    return series.at(time_s, _ATTITUDE_GAP_S, _ATTITUDE_REACH_S)
-
-
-def _panned(body: Heading, telemetry: Telemetry, time_s: float) -> Heading:
-    pan = _angles(telemetry.camera_pan, time_s)
-    return replace(body, yaw_rad=body.yaw_rad + pan[0], pan_rad=pan[0]) if pan else body
+    def _angles(self, channel: str, time_s: float) -> Angles | None:
+        return angles_at(self.sensors[channel], time_s, self._settings.timing_error_s)

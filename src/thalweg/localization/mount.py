@@ -14,7 +14,7 @@ from thalweg.geometry.lens_file import load_lens
 from thalweg.geometry.pose import Pose, Tilt
 from thalweg.geometry.rotations import BODY_FROM_OPTICAL, from_euler
 from thalweg.geometry.view import View
-from thalweg.inference.segmenter import Segmentation
+from thalweg.inference.segmentation import Segmentation
 from thalweg.localization.waterline import Waterline
 from thalweg.sources.recording import Frame, Size
 
@@ -59,9 +59,15 @@ class CameraMount:
             )
         return lens
 
-    def view(
-        self, frame: Frame, pose: Pose, size: Size, water: Segmentation | None = None
-    ) -> View | None:
+    def hull(self, size: Size) -> Mask | None:
+        return _hull_mask(self._camera.hull, size) if self._camera.hull else None
+
+    def note_water(self, time_s: float, water: Segmentation) -> None:
+        """Each water mask once, for a pitch that has to be guessed."""
+        if self._camera.pitch_deg is None:
+            self._waterline.add(time_s, water.classes)
+
+    def view(self, frame: Frame, pose: Pose, size: Size) -> View | None:
         """For masks of `size`, with the vehicle at the origin; facing x if it has no heading.
 
         None when the camera's height or tilt is not known.
@@ -89,7 +95,7 @@ class CameraMount:
         )
         if tilt := pose.camera_tilt:
             pointing = from_euler(tilt.roll_rad, tilt.pitch_rad, yaw_rad + pan_rad)
-        elif (pitch_rad := self._mount_pitch_rad(lens, frame.time_s, water)) is not None:
+        elif (pitch_rad := self._mount_pitch_rad(lens)) is not None:
             pointing = world_from_body @ from_euler(
                 math.radians(camera.roll_deg), pitch_rad, pan_rad
             )
@@ -107,13 +113,15 @@ class CameraMount:
             east_m,
             north_m,
             height[0] + rise_m,
-            math.radians(tilt_error_deg),
+            math.radians(tilt_error_deg) + pose.tilt_margin_rad,
             height[1] + scale_error * height[0],
             pose.heading.error_rad if pose.heading else 0.0,
             errors.drift_mps,
             pose.timing,
             yaw_rad + pan_rad * bool(pose.camera_tilt),
-            _hull_mask(camera.hull, size) if camera.hull else None,
+            self.hull(size),
+            pose.travel,
+            camera.height_error_m,
         )
 
     def _height(self, pose: Pose) -> tuple[float, float] | None:
@@ -135,15 +143,13 @@ class CameraMount:
         self._assume(f"a boat's camera {_ASSUMED_HEIGHT_M} m above the water")
         return _ASSUMED_HEIGHT_M, _ASSUMED_HEIGHT_ERROR_M
 
-    def _mount_pitch_rad(
-        self, lens: Lens, time_s: float, water: Segmentation | None
-    ) -> float | None:
+    def _mount_pitch_rad(self, lens: Lens) -> float | None:
         if self._camera.pitch_deg is not None:
             return math.radians(self._camera.pitch_deg)
         if self._config.vehicle != "boat":
             return None
         self._assume("a pitch that puts the horizon just above the farthest water")
-        return self._waterline.pitch_rad(lens, time_s, water)
+        return self._waterline.pitch_rad(lens)
 
     def _assume(self, what: str) -> None:
         self._assumed[what] = None

@@ -5,8 +5,8 @@ from collections import deque
 
 import numpy as np
 
+from thalweg.arrays import Mask
 from thalweg.geometry.lens import Lens
-from thalweg.inference.segmenter import Segmentation
 
 _MEMORY_S = 30.0
 _LEAST_ROW_SHARE = 0.05
@@ -20,17 +20,16 @@ class Waterline:
 
     def __init__(self) -> None:
         self._tops: deque[tuple[float, float]] = deque()
-        self._counted: Segmentation | None = None
 
-    def pitch_rad(self, lens: Lens, time_s: float, water: Segmentation | None) -> float | None:
-        """None with no water in sight, and when water fills the frame, as it does from the air."""
-        if water is not None and water is not self._counted:
-            self._counted = water
-            wet = np.flatnonzero(water.classes[:, ::4].mean(axis=1) >= _LEAST_ROW_SHARE)
-            if len(wet):
-                self._tops.append((time_s, wet[0] / len(water.classes)))
+    def add(self, time_s: float, water: Mask) -> None:
+        wet = np.flatnonzero(water[:, ::4].mean(axis=1) >= _LEAST_ROW_SHARE)
         while self._tops and not 0 <= time_s - self._tops[0][0] <= _MEMORY_S:
             self._tops.popleft()
+        if len(wet):
+            self._tops.append((time_s, wet[0] / len(water)))
+
+    def pitch_rad(self, lens: Lens) -> float | None:
+        """None with no water in sight, and when water fills the frame, as it does from the air."""
         if not self._tops:
             return None
         top = sorted(top for _, top in self._tops)[len(self._tops) // 10]

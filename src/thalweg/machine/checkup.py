@@ -19,12 +19,11 @@ from thalweg.inference.gpu import builder, cuda
 from thalweg.inference.gpu.engines import CachedEngine
 from thalweg.inference.model_file import ModelFile
 from thalweg.inference.runtimes import precision_for, why_no_tensorrt
-from thalweg.inference.segmenter import require_task
+from thalweg.inference.segmentation import require_task
 from thalweg.localization.mount import CameraMount
 from thalweg.sources.live.camera import LiveCamera
 from thalweg.sources.live.feeds import Capture, feed_for
 from thalweg.sources.recording import Frame
-from thalweg.sources.telemetry import Telemetry
 
 _TEGRA_RELEASE = Path("/etc/nv_tegra_release")
 _FIRST_JETPACK_6_RELEASE = 36
@@ -159,7 +158,7 @@ def _camera(config: Config) -> Iterator[Finding]:
     else:
         yield Finding("camera", "ok", f"{capture.size[0]}x{capture.size[1]}")
     try:
-        mount.known_lens(Frame(0, capture.size, capture.picture, "the camera", Telemetry()))
+        mount.known_lens(Frame(0, capture.size, capture.picture, "the camera"))
     except ThalwegError as error:
         yield Finding("calibration", "FAIL", str(error))
     else:

@@ -15,10 +15,9 @@ from thalweg.config import Config
 from thalweg.geometry.lens import Lens
 from thalweg.geometry.rotations import BODY_FROM_OPTICAL
 from thalweg.geometry.view import View
-from thalweg.inference.runtimes import open_configured
+from thalweg.inference.segmenter import Segmenter
 from thalweg.inference.self_check import check_frame
 from thalweg.mapping.mapper import Mapper
-from thalweg.mapping.scan import free_ranges_m
 from thalweg.reporting.video_writer import VideoWriter
 from thalweg.sources.video_file import VideoFile
 from thalweg.spills.patches import find_patches
@@ -44,7 +43,7 @@ def time_stages(config: Config, frames: int, progress: Callable[[float], None]) 
 
     with ExitStack() as stack:
         segmenters = {
-            t: stack.enter_context(closing(open_configured(config, t))) for t in config.tasks
+            t: stack.enter_context(closing(Segmenter.for_task(config, t))) for t in config.tasks
         }
         lenses = {t: Lens.from_field_of_view(*s.size, 100) for t, s in segmenters.items()}
         folder, frames = (
@@ -69,9 +68,8 @@ def time_stages(config: Config, frames: int, progress: Callable[[float], None]) 
                     continue
                 with timed("grid"):
                     grid = mapper.update(found, view, time_s)
-                if mapper.sighting:
-                    with timed("scan"):
-                        free_ranges_m(grid, mapper.sighting, view.east_m, 0.0, 0.0)
+                with timed("scan"):
+                    mapper.scan(grid, view.east_m, 0.0, 0.0)
             if index < _WARM_UP_FRAMES:
                 samples.clear()
             progress(index / frames)

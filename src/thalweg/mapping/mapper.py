@@ -2,82 +2,97 @@
 
 import math
 
-import numpy as np
-
-from thalweg.arrays import Mask
-from thalweg.config import GridConfig
+from thalweg.config import GridConfig, LiveConfig
+from thalweg.faults import Fault, FaultKind
 from thalweg.geometry.view import View
-from thalweg.inference.segmenter import Segmentation
-from thalweg.mapping.bow import bow_strip
-from thalweg.mapping.continuity import Continuity
-from thalweg.mapping.grid import FREE, OCCUPIED, Grid, overlap
-from thalweg.mapping.observation import GridObservation, sight
+from thalweg.inference.segmentation import Segmentation
+from thalweg.mapping.bow import BowGuard
+from thalweg.mapping.continuity import JUMPED, Continuity
+from thalweg.mapping.grid import FREE, OCCUPIED, Grid
+from thalweg.mapping.observation import GridObservation, observe
 from thalweg.mapping.rolling import RollingGrid
+from thalweg.mapping.scan import Scan, scan_of
 from thalweg.mapping.survey import SurveyMap
 
-_BOW_MEMORY_S = 60.0
+# Over a longer wait, a boat that is not where it was heading has more likely changed course.
+_LONGEST_CORRECTION_S = 1.5
+_NOT_A_NUMBER = Fault(FaultKind.NO_POSITION, "the pose is not a number")
 
 
 class Mapper:
     def __init__(
-        self, settings: GridConfig, survey: SurveyMap | None = None, stands_alone: bool = False
+        self,
+        settings: GridConfig,
+        survey: SurveyMap | None = None,
+        timeout_s: float = LiveConfig().timeout_s,
     ) -> None:
-        """Frames stand alone if no others of the same water will follow, as photos do."""
-        if stands_alone:
-            settings = settings.model_copy(update={"sightings_to_free": 1, "beam_m": 0})
-        self._settings, self._survey, self._stands_alone = settings, survey, stands_alone
-        self._continuity = Continuity()
+        self._settings, self._survey = settings, survey
+        self.continuity = Continuity(timeout_s)
         self.rolling = RollingGrid(settings)
-        self.observation: GridObservation | None = (
-            None  # of the latest frame, if it showed anything
-        )
-        self.fault: str | None = None  # why the latest frame's time or place was not believed
+        self.bow = BowGuard(settings, self.rolling)
+        self.fault: Fault | None = None  # why the latest frame's time or place was not believed
+        self._observation: GridObservation | None = None
+        self._in_a_row = 0
 
-    def update(self, water: Segmentation, view: View | None, time_s: float) -> Grid:
-        """`view` is in the map's frame, and None when the camera cannot be placed there."""
-        self.observation, self.fault, strayed_m = None, None, 0.0
+    def update(
+        self, water: Segmentation, view: View | None, time_s: float, is_bow_clear: bool = False
+    ) -> Grid:
+        """`view` is in the map's frame, and None when the camera cannot be placed there.
+
+        A frame that cannot be mapped may still show that nothing is about to pass under the bow.
+        """
+        self.fault = self.continuity.check_stamp(time_s)
+        if self.continuity.follows_outage:
+            self.interrupt()
         if view is not None and not (view.is_finite and math.isfinite(time_s)):
-            view, self.fault = None, "the pose is not a number"
-        if view is not None:
-            strayed_m, self.fault = self._continuity.step(
-                complex(view.east_m, view.north_m), time_s
-            )
-            self.rolling.centre_on(view.east_m, view.north_m)
-            if self.fault:
-                self.rolling.forget()
-            if self._stands_alone:
-                self.fault = None  # photos lie far apart, and often share a time
+            self.fault = _NOT_A_NUMBER
         if view is None or water.blind or self.fault:
-            self.rolling.withdraw_free()
-            return self.rolling.snapshot(time_s)
-        observation = self.observation = sight(water, view, self._settings)
-        self.rolling.add(observation, view, time_s, strayed_m)
-        grid = self.rolling.snapshot(time_s)
+            self.interrupt(is_bow_clear and not water.blind)
+            return self.rolling.snapshot()
+        observation = observe(water, view, self._settings)
+        stride = self.continuity.stride_to(view, time_s)
+        if stride.has_jumped:
+            self.bow.note_jump()
+        if stride.elapsed_s <= _LONGEST_CORRECTION_S:
+            self.rolling.follow(stride.correction_m)
+        self.rolling.centre_on(view.east_m, view.north_m)
+        if stride.has_jumped:
+            self.fault = JUMPED
+            self.interrupt(is_bow_clear)
+            return self.rolling.snapshot()
+        self.bow.allow_for_missed_frames(view, stride)
+        elapsed_s = stride.elapsed_s if self._in_a_row else 0.0
+        self.rolling.add(observation, view, elapsed_s, abs(stride.correction_m))
+        self._observation, self._in_a_row = observation, self._in_a_row + 1
+        grid = self.rolling.snapshot()
         if self._survey is not None:
-            self._survey.record(grid, observation, self.rolling.marked_at(time_s))
-        self._vouch_for_bow(grid, view, observation, time_s)
+            self._survey.record(grid, observation, self.rolling.just_marked)
+        self.bow.vouch(grid, observation, view, stride)
         return grid
 
-    def _vouch_for_bow(
-        self, grid: Grid, view: View, observation: GridObservation, time_s: float
-    ) -> None:
-        """So that a boat can start. Whatever was seen to slip under the bow forbids it."""
-        corner = (grid.row, grid.column)
-        own, seen = overlap(corner, grid.cells.shape, observation.corner, observation.clear.shape)
+    def interrupt(self, is_bow_clear: bool = False) -> None:
+        """The one response to every fault: free space is earned afresh, and nothing is forgotten."""
+        self.rolling.withdraw_free()
+        self._in_a_row = 0
+        if not is_bow_clear:
+            self.bow.note_missed_frame()
 
-        def on_grid(layer: Mask) -> Mask:
-            placed = np.zeros(grid.cells.shape, bool)
-            placed[own] = layer[seen]
-            return placed
+    def scan(self, grid: Grid, east_m: float, north_m: float, yaw_rad: float) -> Scan | None:
+        """Of the grid that `update` last gave. None until free space could have been earned."""
+        if self._observation is None or self._in_a_row < self._settings.sightings_to_free:
+            return None
+        doubted = self.rolling.lately_blocked & (grid.cells != FREE)
+        obstacles = grid.cells == OCCUPIED
+        if self.bow.suspects:
+            obstacles[self.bow.suspects] = True
+        return scan_of(
+            grid, obstacles, doubted, self._observation, complex(east_m, north_m), yaw_rad
+        )
 
-        blocked = on_grid(observation.blocked)
-        strip = bow_strip(grid, blocked | on_grid(observation.clear), view, self._settings.beam_m)
-        if strip is None or self.rolling.suspected_since(strip, time_s - _BOW_MEMORY_S):
-            return
-        if not blocked[strip].any() and not (grid.cells[strip] == OCCUPIED).any():
-            grid.cells[strip] = FREE
 
-
-def single_frame_grid(water: Segmentation, view: View | None, settings: GridConfig) -> Grid:
-    """For a boat with no pose, whose frames cannot be laid over one another."""
-    return Mapper(settings, stands_alone=True).update(water, view, 0.0)
+def single_frame_grid(
+    water: Segmentation, view: View | None, settings: GridConfig, survey: SurveyMap | None = None
+) -> Grid:
+    """For a photo, and for a boat with no pose, whose frames cannot be laid over one another."""
+    alone = settings.model_copy(update={"sightings_to_free": 1, "beam_m": 0})
+    return Mapper(alone, survey).update(water, view, 0.0)

@@ -13,7 +13,8 @@ import numpy as np
 from thalweg.arrays import Floats, Mask
 from thalweg.config import GridConfig
 from thalweg.geometry.view import View
-from thalweg.inference.segmenter import Segmentation
+from thalweg.inference.segmentation import Segmentation
+from thalweg.mapping.grid import Grid, overlap
 
 # The model finds most objects of this width, and few smaller ones.
 _SMALLEST_OBJECT_PX = 4
@@ -23,6 +24,7 @@ _HEDGE_PX = 4
 _FLANK_PX, _FLANK_M = 4, 0.3
 # An obstacle's body lies behind its waterline, where the camera cannot see the water.
 _BODY_M = 0.6
+_FAR_SHORE_REACHES = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +35,16 @@ class GridObservation:
     contact: Mask  # where an obstacle meets the water
     hidden: Mask  # blocked, but with no reason to think that the obstacle is here
     underfoot: Mask  # blocked, and about to pass out of view under the bow
-    is_borrowed: bool  # as its mask is
+    camera_m: complex
+    underfoot_m: float  # the range within which that is so
+    sight_m: float  # the range beyond which even open water may not be clear
+
+    def on(self, grid: Grid, layer: Mask) -> Mask:
+        """One of its layers, laid on a grid's cells."""
+        own, seen = overlap((grid.row, grid.column), grid.cells.shape, self.corner, layer.shape)
+        placed = np.zeros(grid.cells.shape, bool)
+        placed[own] = layer[seen]
+        return placed
 
 
 def reach_m(view: View, settings: GridConfig) -> float:
@@ -44,7 +55,8 @@ def reach_m(view: View, settings: GridConfig) -> float:
     return min(resolved_m, settings.size_m / 2)
 
 
-def sight(water: Segmentation, view: View, settings: GridConfig) -> GridObservation:
+def observe(water: Segmentation, view: View, settings: GridConfig) -> GridObservation:
+    view.require_fit(water.classes)
     cell_m, farthest_m = settings.cell_m, reach_m(view, settings)
     rows, columns = _cells_in_view(view, farthest_m, cell_m)
     east_m, north_m = columns[None, :] * cell_m, rows[:, None] * cell_m
@@ -86,19 +98,33 @@ def sight(water: Segmentation, view: View, settings: GridConfig) -> GridObservat
     reach = np.ones((2 * round(_BODY_M / cell_m) + 1,) * 2, np.uint8)
     body = cv2.dilate(contact.view(np.uint8), reach).view(bool)
     # An obstacle whose waterline has passed under the frame's edge shows no contact.
-    at_the_bow = (
-        cell_range_m < 2 * cell_range_m.min(where=touching & whole, initial=np.inf) + _BODY_M
+    underfoot_m = 2 * float(cell_range_m.min(where=touching & whole, initial=np.inf)) + _BODY_M
+    at_the_bow = cell_range_m < underfoot_m
+    return GridObservation(
+        corner=(int(rows[0]), int(columns[0])),
+        clear=clear,
+        blocked=blocked,
+        contact=contact,
+        hidden=blocked & ~body & ~at_the_bow,
+        underfoot=blocked & at_the_bow,
+        camera_m=complex(view.east_m, view.north_m),
+        underfoot_m=underfoot_m,
+        sight_m=min(farthest_m, _margin_limit_m(view, farthest_m)),
     )
-    hidden = blocked & ~body & ~at_the_bow
-    corner, underfoot = (int(rows[0]), int(columns[0])), blocked & at_the_bow
-    return GridObservation(corner, clear, blocked, contact, hidden, underfoot, water.is_borrowed)
+
+
+def _margin_limit_m(view: View, farthest_m: float) -> float:
+    """Beyond this, a cell's margin takes in a shore that is too far off to be an obstacle."""
+    margin_rad = view.tilt_error_rad + math.hypot(view.timing.roll_rad, view.timing.pitch_rad)
+    margin_rad += 1 / view.lens.fy + view.height_m / (_FAR_SHORE_REACHES * farthest_m)
+    return (view.height_m - view.height_margin_m) / margin_rad
 
 
 def _margins(view: View, east_m: Floats, north_m: Floats, range_m: Floats) -> tuple[Floats, Floats]:
     """How far the pose's errors could move each point: up or down in metres, aside in pixels."""
     timing, cos, sin = view.timing, math.cos(view.timing_yaw_rad), math.sin(view.timing_yaw_rad)
-    # A wrong tilt moves a point in the image just as lifting or sinking it would.
-    lift_m = range_m * math.tan(view.tilt_error_rad)
+    # A wrong tilt or height moves a point in the image just as lifting or sinking it would.
+    lift_m = range_m * math.tan(view.tilt_error_rad) + view.height_margin_m
     eastward = -timing.pitch_rad * cos - timing.roll_rad * sin
     northward = timing.roll_rad * cos - timing.pitch_rad * sin
     rise_m = (eastward * (east_m - view.east_m)).astype(np.float32)

@@ -3,6 +3,9 @@
 A cell that is out of sight stays free only while nothing could have reached it. When it is seen,
 it is given some slack: its distance from the nearest cell that was not clear. Drifting debris, the
 drift of the position and the heading's error then use that slack up.
+
+Its clock is its own, and runs only while frames are being mapped. So no stamp, however wrong, can
+age an obstacle away, and nothing here ever forgets one because of a fault.
 """
 
 import math
@@ -14,124 +17,121 @@ import numpy as np
 from thalweg.arrays import Floats, Mask
 from thalweg.config import GridConfig
 from thalweg.geometry.view import View
-from thalweg.mapping.grid import FREE, OCCUPIED, UNKNOWN, Grid, overlap
+from thalweg.mapping.grid import FREE, OCCUPIED, UNKNOWN, Grid, distance_inside, overlap
 from thalweg.mapping.observation import GridObservation
 
 # What was seen only once may be a glint.
 _GLIMPSE_S = 0.5
+_DOUBT_S = 1.0
 # A far obstacle's mark jumps about with the tilt's error.
 _NEARBY = np.ones((7, 7), np.uint8)
 
 
-class _Layers(NamedTuple):
+class Layers(NamedTuple):
     streak: Floats  # of clear sightings; -1 after a blocked one
     slack_m: Floats
     free_until_s: Floats
     glimpsed_until_s: Floats
     occupied_until_s: Floats
+    blocked_s: Floats  # when it was last seen covered
     suspected_s: Floats  # when an obstacle, or lasting doubt near the bow, was last there
+    unwatched_s: Floats  # when something could last have got there during a fault
 
 
-_BLANK = (np.int8(0), np.float32(0), -np.inf, -np.inf, -np.inf, -np.inf)
+_BLANK = (np.int8(0), np.float32(0), *[-np.inf] * 6)
 
 
 class RollingGrid:
     def __init__(self, settings: GridConfig) -> None:
         self._settings = settings
-        self._corner = (-settings.cells // 2, -settings.cells // 2)
-        self._shape = (settings.cells, settings.cells)
-        offsets_m = (
-            np.arange(settings.cells, dtype=np.float32) + self._corner[0]
-        ) * settings.cell_m
+        self.corner = (-settings.cells // 2, -settings.cells // 2)
+        self.shape = (settings.cells, settings.cells)
+        offsets_m = (np.arange(settings.cells, dtype=np.float32) + self.corner[0]) * settings.cell_m
         self._range_m = np.hypot(offsets_m[:, None], offsets_m)
-        self.forget()
-
-    def forget(self) -> None:
-        self._layers, self._spare = self._blank_layers(), self._blank_layers()
-        self._vouched_for = np.zeros(self._shape, bool)
-        self._latest_s = -math.inf
+        self.layers, self._spare = self._blank_layers(), self._blank_layers()
+        self._vouched_for = np.zeros(self.shape, bool)
+        self.clock_s = 0.0
 
     def centre_on(self, east_m: float, north_m: float) -> None:
         row, column = (
             math.floor(at / self._settings.cell_m) - self._settings.cells // 2
             for at in (north_m, east_m)
         )
-        if (row, column) != self._corner:
+        if (row, column) != self.corner:
             # Two sets take turns, as fresh memory at every frame costs more than the copy.
-            layers, self._spare = self._spare, self._layers
-            new, old = overlap((row, column), self._shape, self._corner, self._shape)
-            for layer, earlier, blank in zip(layers, self._layers, _BLANK, strict=True):
+            layers, self._spare = self._spare, self.layers
+            new, old = overlap((row, column), self.shape, self.corner, self.shape)
+            for layer, earlier, blank in zip(layers, self.layers, _BLANK, strict=True):
                 layer[: new[0].start] = layer[new[0].stop :] = blank
                 layer[:, : new[1].start] = layer[:, new[1].stop :] = blank
                 layer[new] = earlier[old]
-            self._layers, self._corner = layers, (row, column)
+            self.layers, self.corner = layers, (row, column)
+
+    def follow(self, correction_m: complex) -> None:
+        """Moves all that is known with a correction of the position, as the boat did not move."""
+        cells = correction_m / self._settings.cell_m
+        self.corner = (self.corner[0] + round(cells.imag), self.corner[1] + round(cells.real))
 
     def add(
-        self, observation: GridObservation, view: View, time_s: float, strayed_m: float
+        self, observation: GridObservation, view: View, elapsed_s: float, strayed_m: float = 0.0
     ) -> None:
         """One observation takes a cell out of free; winning it back takes several in a row."""
-        settings, elapsed_s = self._settings, min(time_s - self._latest_s, 1e3)
-        self._latest_s = time_s
-        self._layers.slack_m[:] -= (settings.debris_mps + view.drift_mps) * elapsed_s + strayed_m
-        own, seen = overlap(self._corner, self._shape, observation.corner, observation.clear.shape)
-        streak, slack_m, free_until_s, glimpsed_until_s, occupied_until_s, suspected_s = (
-            layer[own] for layer in self._layers
-        )
-        clear, contact = observation.clear[seen], observation.contact[seen]
-        suspected_s[observation.underfoot[seen] & (streak < 0)] = time_s
-        streak[(free_until_s < time_s) | (streak < 0)] = 0
-        streak[observation.blocked[seen] | contact] = -1
-        if observation.is_borrowed:
-            clear = clear & (streak > 0)
+        settings, before_s = self._settings, self.clock_s
+        self.clock_s = now_s = before_s + max(elapsed_s, 1e-6)
+        closing_mps = settings.debris_mps + view.drift_mps + view.travel.velocity_error_mps
+        self.layers.slack_m[:] -= closing_mps * elapsed_s + strayed_m
+        own, seen = overlap(self.corner, self.shape, observation.corner, observation.clear.shape)
+        here = Layers._make(layer[own] for layer in self.layers)
+        streak, clear, contact = here.streak, observation.clear[seen], observation.contact[seen]
+        covered = observation.blocked[seen] | contact
+        here.suspected_s[observation.underfoot[seen] & (streak < 0)] = now_s
+        here.blocked_s[covered] = now_s
+        streak[(here.free_until_s < now_s) | (streak < 0)] = 0
+        streak[covered] = -1
         streak += clear & (streak < settings.sightings_to_free)
-        free_until_s[clear] = time_s + settings.free_for_s
+        here.free_until_s[clear] = now_s + settings.free_for_s
 
-        swing_m = self._range_m * np.float32(view.heading_error_rad) + np.float32(
-            view.timing.position_m
-        )
+        swing_m = self._range_m * np.float32(view.heading_error_rad)
+        swing_m += np.float32(view.timing.position_m)
         left, top, width, height = cv2.boundingRect(clear.view(np.uint8))
         box = np.s_[top : top + height, left : left + width]
-        room_m = (_distance_to_doubt(clear[box]) - 1) * settings.cell_m - swing_m[own][box]
-        np.maximum(slack_m[box], room_m, out=slack_m[box], where=clear[box])
-        self._vouched_for = self._layers.slack_m > swing_m
+        room_m = (distance_inside(clear[box]) - 1) * settings.cell_m - swing_m[own][box]
+        np.maximum(here.slack_m[box], room_m, out=here.slack_m[box], where=clear[box])
+        self._vouched_for = self.layers.slack_m > swing_m
         self._vouched_for[own] |= clear
 
-        is_gone = (streak >= settings.sightings_to_free) | observation.hidden[seen]
-        was_marked = np.maximum(glimpsed_until_s, occupied_until_s) >= time_s - elapsed_s
+        is_earned = streak >= settings.sightings_to_free
+        is_gone = is_earned | observation.hidden[seen]
+        was_marked = np.maximum(here.glimpsed_until_s, here.occupied_until_s) >= before_s
         is_lasting = contact & (cv2.dilate(was_marked.view(np.uint8), _NEARBY) > 0)
-        glimpsed_until_s[is_gone] = occupied_until_s[is_gone] = -np.inf
-        suspected_s[is_gone] = -np.inf
-        glimpsed_until_s[contact] = time_s + min(_GLIMPSE_S, settings.occupied_for_s)
+        here.glimpsed_until_s[is_gone] = here.occupied_until_s[is_gone] = -np.inf
+        here.suspected_s[is_gone] = here.unwatched_s[is_earned] = -np.inf
+        here.glimpsed_until_s[contact] = now_s + min(_GLIMPSE_S, settings.occupied_for_s)
         marks = contact if settings.sightings_to_free == 1 else is_lasting
-        occupied_until_s[marks] = time_s + settings.occupied_for_s
-        suspected_s[marks] = time_s
+        here.occupied_until_s[marks] = now_s + settings.occupied_for_s
+        here.suspected_s[marks] = now_s
 
     def withdraw_free(self) -> None:
-        """For when the camera or the pose cannot be trusted. Known obstacles stay."""
-        self._layers.streak[:] = 0
+        """For when the camera or the pose cannot be trusted. Obstacles and suspicions stay."""
+        np.minimum(self.layers.streak, 0, out=self.layers.streak)
+        self.layers.slack_m[:] = 0
 
-    def snapshot(self, time_s: float) -> Grid:
-        streak, _, free_until_s, glimpsed_until_s, occupied_until_s, _ = self._layers
-        cells = np.full(self._shape, UNKNOWN, np.int8)
-        is_earned = (streak >= self._settings.sightings_to_free) & (free_until_s >= time_s)
-        cells[is_earned & self._vouched_for] = FREE
-        cells[(occupied_until_s >= time_s) | (glimpsed_until_s >= time_s)] = OCCUPIED
-        return Grid(cells, *self._corner, self._settings.cell_m)
+    def snapshot(self, later_s: float = 0.0) -> Grid:
+        layers, now_s = self.layers, self.clock_s + later_s
+        cells = np.full(self.shape, UNKNOWN, np.int8)
+        is_earned = layers.streak >= self._settings.sightings_to_free
+        cells[is_earned & (layers.free_until_s >= now_s) & self._vouched_for] = FREE
+        cells[(layers.occupied_until_s >= now_s) | (layers.glimpsed_until_s >= now_s)] = OCCUPIED
+        return Grid(cells, *self.corner, self._settings.cell_m)
 
-    def marked_at(self, time_s: float) -> Mask:
-        """The cells in which the observation of that time confirmed an obstacle."""
-        return self._layers.occupied_until_s >= time_s + self._settings.occupied_for_s
+    @property
+    def just_marked(self) -> Mask:
+        """The cells in which the latest observation confirmed an obstacle."""
+        return self.layers.occupied_until_s >= self.clock_s + self._settings.occupied_for_s
 
-    def suspected_since(self, cells: tuple[Floats, Floats], time_s: float) -> bool:
-        """Whether any of these cells may still hold something that was seen after that time."""
-        return bool((self._layers.suspected_s[cells] >= time_s).any())
+    @property
+    def lately_blocked(self) -> Mask:
+        return self.layers.blocked_s >= self.clock_s - _DOUBT_S
 
-    def _blank_layers(self) -> _Layers:
-        return _Layers._make(np.full(self._shape, blank) for blank in _BLANK)
-
-
-def _distance_to_doubt(clear: Mask) -> Floats:
-    """In cells."""
-    padded = np.zeros((clear.shape[0] + 2, clear.shape[1] + 2), np.uint8)
-    padded[1:-1, 1:-1] = clear
-    return cv2.distanceTransform(padded, cv2.DIST_L2, 5)[1:-1, 1:-1]
+    def _blank_layers(self) -> Layers:
+        return Layers._make(np.full(self.shape, blank) for blank in _BLANK)

@@ -1,43 +1,71 @@
-"""How far the water is free on each bearing, as a laser scanner would report it."""
+"""The grid as a laser scanner would report it, by REP 117."""
 
 import math
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from thalweg.arrays import Floats
-from thalweg.mapping.grid import OCCUPIED, Grid, overlap
+from thalweg.arrays import Floats, Mask
+from thalweg.mapping.grid import FREE, Grid
 from thalweg.mapping.observation import GridObservation
 
 BEAMS = 360
-BEARINGS_RAD = np.linspace(-math.pi, math.pi, BEAMS, endpoint=False)
+RANGE_MIN_M = 0.01
+_ANGLES_RAD = np.linspace(-math.pi, math.pi, BEAMS, endpoint=False)
+_ANGLES_RAD.flags.writeable = False
+_UNSEEN, _FREE, _DOUBTED, _OBSTACLE = range(4)
 
-_CLEAR, _STOP = 1, 2
+
+@dataclass(frozen=True, eq=False)
+class Scan:
+    """How far the boat could go on each bearing, anticlockwise from the bow.
+
+    A range is +inf where the grid is free all the way to `range_max_m`, the limit of sight, and
+    NaN where nothing is known. The nearest obstacle is `np.nanmin(scan.ranges_m)` metres off.
+    """
+
+    angles_rad: Floats
+    ranges_m: Floats
+    range_max_m: float
 
 
-def free_ranges_m(
-    grid: Grid, observation: GridObservation, east_m: float, north_m: float, yaw_rad: float
-) -> Floats:
-    """From the vehicle, anticlockwise from astern. NaN on a bearing that is not in view."""
-    states = np.zeros(grid.cells.shape, np.uint8)
-    own, seen = overlap(
-        (grid.row, grid.column), states.shape, observation.corner, observation.clear.shape
-    )
-    states[own] = observation.clear[seen] + _STOP * observation.blocked[seen].view(np.uint8)
-    states[grid.cells == OCCUPIED] = _STOP
-    steps_m = np.arange(0, len(states) / 2 - 1, 0.5, dtype=np.float32) * grid.cell_m
-    turned = (BEARINGS_RAD + yaw_rad).astype(np.float32)[:, None]
+def scan_of(
+    grid: Grid,
+    obstacles: Mask,
+    doubted: Mask,
+    observation: GridObservation,
+    place_m: complex,
+    yaw_rad: float,
+) -> Scan:
+    """A beam ends at the first cell that holds an obstacle, or that is in doubt and not free."""
+    states = (grid.cells == FREE).view(np.uint8)
+    states[doubted], states[obstacles] = _DOUBTED, _OBSTACLE
+    lever_m, step_m = abs(observation.camera_m - place_m), grid.cell_m / 2
+    sight_m = max(observation.sight_m - lever_m, 4 * step_m)
+    steps_m = np.arange(0, sight_m, step_m, dtype=np.float32)
+    turned = (_ANGLES_RAD + yaw_rad).astype(np.float32)[:, None]
     columns, rows = (
-        (np.float32(at_m - corner_m) + steps_m * along(turned)) * (1 / grid.cell_m)
+        (np.float32(at_m - corner_m) + steps_m * along(turned)) * (1 / grid.cell_m) - 0.5
         for at_m, corner_m, along in zip(
-            (east_m, north_m), grid.origin_m, (np.cos, np.sin), strict=True
+            (place_m.real, place_m.imag), grid.origin_m, (np.cos, np.sin), strict=True
         )
     )
-    beams = cv2.remap(states, columns - 0.5, rows - 0.5, cv2.INTER_NEAREST)
-    stops, clear = beams == _STOP, beams == _CLEAR
-    last_clear_m = np.where(clear.any(axis=1), steps_m[::-1][clear[:, ::-1].argmax(axis=1)], 0)
-    # A beam that only clips a corner of the view says nothing of what is on that bearing.
-    open_m = np.where(last_clear_m > last_clear_m.max() / 2, last_clear_m, np.nan)
-    # The step before the first stop is the last one known to be short of it.
-    stop_m = steps_m[np.maximum(stops.argmax(axis=1) - 1, 1)]
-    return np.where(stops.any(axis=1), stop_m, open_m).astype(np.float32)
+    beams = cv2.remap(states, columns, rows, cv2.INTER_NEAREST, borderValue=(_UNSEEN,))
+    # The step before each of these is the last one known to be short of it.
+    stop_m = np.maximum(_first(beams >= _DOUBTED) - 1, 1) * step_m
+    has_stop = (beams >= _DOUBTED).any(axis=1)
+    # Next to the boat lies water that the camera cannot see, on any bearing.
+    in_view = steps_m > observation.underfoot_m + lever_m
+    free_m = (_first((beams != _FREE) & in_view) - 1) * step_m * in_view.any()
+    # The far edge of the grid is ragged, and lags as the boat moves, since it is still being earned.
+    open_m = np.sort(free_m[~has_stop & (free_m > sight_m / 2) & (beams == _FREE).any(axis=1)])
+    range_max_m = float(open_m[len(open_m) // 8] - grid.cell_m) if len(open_m) else sight_m
+    ranges_m = np.where(has_stop & (stop_m <= range_max_m), stop_m, np.nan)
+    ranges_m[(free_m >= range_max_m) & np.isnan(ranges_m)] = np.inf
+    return Scan(_ANGLES_RAD, ranges_m.astype(np.float32), range_max_m)
+
+
+def _first(found: Mask) -> Floats:
+    """In each row; its length if there is none."""
+    return np.where(found.any(axis=1), found.argmax(axis=1), found.shape[1])

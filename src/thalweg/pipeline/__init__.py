@@ -1,1 +1,1 @@
-"""Joins the sources, the models, the grid and the spill log."""
+"""The one core that the nodes, the replay, the trials and users' programs all drive."""

@@ -1,142 +1,100 @@
-"""Runs both models over a recording: water on every frame, spills at their own rate."""
+"""The first step of each half: which frames get a mask, and whether that mask is news."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from functools import cache
-from itertools import chain
-from typing import NamedTuple
+from collections.abc import Mapping
+from dataclasses import dataclass
 
+import cv2
+import numpy as np
+
+from thalweg.arrays import Mask
+from thalweg.calibration.tracking import CameraMotion, MotionTracker
 from thalweg.config import Config
-from thalweg.errors import ThalwegError, UnreadableImageError
 from thalweg.geometry.view import View
-from thalweg.inference.borrowing import Borrowing
-from thalweg.inference.freezing import FreezeDetector
-from thalweg.inference.runtimes import open_configured
-from thalweg.inference.segmenter import Context, Segmentation, survey_of
-from thalweg.localization.estimator import attitude_at
-from thalweg.localization.mount import CameraMount
-from thalweg.parallel import ordered_map, split_cores
-from thalweg.sources.recording import Frame, Recording
+from thalweg.inference.blindness import why_blind
+from thalweg.inference.freezing import FreezeDetector, glance_of
+from thalweg.inference.segmentation import Segmentation, survey_of
+from thalweg.inference.segmenter import Segmenter
+from thalweg.rate_limiter import RateLimiter
+from thalweg.sources.recording import Frame, Size
 
-_WAITING_PX = 40_000_000
-
-
-class RateLimiter:
-    """Picks one frame in each period of the capture clock, so that any two runs pick alike."""
-
-    def __init__(self, rate_hz: float) -> None:
-        self._rate_hz = rate_hz
-        self._period: int | None = None
-
-    def is_due(self, time_s: float) -> bool:
-        # The millisecond keeps rounding from moving a frame that falls on a boundary.
-        period, before = int((time_s + 1e-3) * self._rate_hz), self._period
-        self._period = period
-        return period != before
+# As the shipped models' are. The grid's range assumes that 4 px of such a mask show an obstacle.
+_OWN_MASK_PX = (512, 384)
 
 
 @dataclass(frozen=True, eq=False)
 class Perceived:
-    frame: Frame
-    share_done: float
-    water: Segmentation | None
-    spill: Segmentation | None
-    is_repeat: bool = False  # of the frame before, so it says nothing new
+    """A frame's mask. With a water mask comes the camera's motion up to the frame before."""
 
-
-class _Job(NamedTuple):
     frame: Frame
-    share_done: float
-    spill_is_due: bool
-    view: View | None
+    mask: Segmentation
+    motion: CameraMotion | None = None
+    awaits_motion: bool = False  # the tracker has not yet had time to judge
 
 
 class Perception:
+    """`segment` is slow and safe from any thread. Call the others in the order of the frames."""
+
+    def __init__(self, rate_hz: float) -> None:
+        self._limiter, self._freezing = RateLimiter(rate_hz), FreezeDetector()
+
+    def is_due(self, time_s: float) -> bool:
+        return self._limiter.is_due(time_s)
+
+    def judge(self, frame: Frame, mask: Segmentation) -> Perceived | None:
+        """None if the picture only repeats the last one."""
+        judged = self._freezing.judged(mask, frame.time_s)
+        return judged and Perceived(frame, judged)
+
+
+class WaterPerception(Perception):
     def __init__(self, config: Config) -> None:
-        self._rate_hz = config.spills.rate_hz
-        self._mount = CameraMount(config)
-        self._workers, threads = split_cores()
-        self.segmenters = {task: open_configured(config, task, threads) for task in config.tasks}
+        super().__init__(config.grid.rate_hz)
+        self._tracker = MotionTracker()
+        self._motion: CameraMotion | None = None
 
-    def over(self, recording: Recording) -> Iterator[Perceived]:
-        freezing = {"water": FreezeDetector(), "spill": FreezeDetector()}
-        batches = self._batches(recording)
-        first = next(batches, [])
-        # Decoded frames wait in memory, so fewer of them wait when they are large.
-        pixels = sum(math.prod(job.frame.size) for job in first) or 1
-        ahead = min(max(_WAITING_PX // pixels, self._workers), 3 * self._workers)
-        results = ordered_map(self._perceive, chain([first], batches), self._workers, ahead)
-        for result in chain.from_iterable(results):
-            if not isinstance(result, Perceived):
-                recording.damage.append(str(result))
-            elif recording.is_continuous:
-                time_s, water, spill = result.frame.time_s, result.water, result.spill
-                judged = water and freezing["water"].judged(water, time_s)
-                spill = spill and (freezing["spill"].judged(spill, time_s) or spill)
-                yield replace(
-                    result, water=judged or water, spill=spill, is_repeat=bool(water and not judged)
-                )
-            else:
-                yield result
-
-    def _batches(self, recording: Recording) -> Iterator[list[_Job]]:
-        """Each frame that gets the whole water model, with those that borrow its context."""
-        pace, borrowing, water = (
-            RateLimiter(self._rate_hz),
-            Borrowing(),
-            self.segmenters.get("water"),
-        )
-        can_borrow = recording.is_continuous and water and water.can_borrow
-        batch: list[_Job] = []
-        for frame, share in self._fitting(recording):
-            if not (can_borrow and borrowing.is_allowed(frame.time_s)) and batch:
-                yield batch
-                batch = []
-            is_due = pace.is_due(frame.time_s) or not recording.is_continuous
-            batch.append(_Job(frame, share, is_due, self._view(frame)))
-        if batch:
-            yield batch
-
-    def _fitting(self, recording: Recording) -> Iterator[tuple[Frame, float]]:
-        """Frames of another shape than the calibration's are left out, as damage."""
-        misfits = set()
-        for frame, share in recording.frames():
-            try:
-                self._mount.known_lens(frame)
-            except ThalwegError as error:
-                if frame.size not in misfits or not recording.is_continuous:
-                    recording.damage.append(str(error))
-                misfits.add(frame.size)
-            else:
-                yield frame, share
-
-    def _perceive(self, batch: list[_Job]) -> list[Perceived | UnreadableImageError]:
-        results: list[Perceived | UnreadableImageError] = []
-        contexts: dict[str, Context | None] = {}
-        for frame, share_done, spill_is_due, view in batch:
-            frame = replace(frame, picture=cache(frame.picture))
-            try:
-                found = {
-                    task: segmenter.segment(frame.picture(segmenter.size), view, contexts.get(task))
-                    for task, segmenter in self.segmenters.items()
-                    if task == "water" or spill_is_due
-                }
-            except UnreadableImageError as error:
-                results.append(error)
-                continue
-            water = found.get("water")
-            contexts["water"] = water.context if water else None
-            results.append(Perceived(frame, share_done, water, survey_of(found)))
-        return results
-
-    def _view(self, frame: Frame) -> View | None:
-        """For a water model that asks for the horizon."""
-        water = self.segmenters.get("water")
-        if water is None or not water.model.card.horizon:
+    def judge(self, frame: Frame, mask: Segmentation) -> Perceived | None:
+        if (seen := super().judge(frame, mask)) is None:
             return None
-        return self._mount.view(frame, attitude_at(frame.telemetry, frame.time_s), water.size)
+        motion, self._motion = self._motion, None
+        return Perceived(frame, seen.mask, motion, self._tracker.is_starting and frame.has_picture)
 
-    def close(self) -> None:
-        for segmenter in self.segmenters.values():
-            segmenter.close()
+    def track(self, seen: Perceived, level_view: View | None) -> None:
+        """Call it once the mask has been passed on, so that the grid never waits for it."""
+        self._motion = self._tracker.track(seen.frame, seen.mask, level_view)
+
+
+def spill_mask(frame: Frame, segmenters: Mapping[str, Segmenter]) -> Segmentation:
+    """The spill model's answer, with those of the models that run beside it."""
+    return survey_of(
+        {
+            task: segmenter.segment(frame.picture(segmenter.size))
+            for task, segmenter in segmenters.items()
+            if task != "water"
+        }
+    )
+
+
+def own_mask(frame: Frame, water: Mask) -> Segmentation:
+    """A user's segmentation, checked against its picture as a model's is."""
+    size = _reduced_size(frame.size)
+    classes = water.view(np.uint8)
+    if size != frame.size:
+        # Whatever holds one pixel that is not water stays not water.
+        kernel = [math.ceil(whole / part) + 1 for whole, part in zip(frame.size, size, strict=True)]
+        classes = cv2.erode(classes, np.ones(kernel[::-1], np.uint8))
+        classes = cv2.resize(classes, size, interpolation=cv2.INTER_NEAREST_EXACT)
+    else:
+        classes = classes.copy()
+    confidence = np.full_like(classes, 255)
+    if not frame.has_picture:
+        return Segmentation(classes, confidence)
+    picture = frame.picture(size)
+    if blind := why_blind(picture):
+        return Segmentation(0 * classes, 0 * classes, blind)
+    return Segmentation(classes, confidence, glance=glance_of(picture))
+
+
+def _reduced_size(size: Size) -> Size:
+    scale = min(math.sqrt(math.prod(_OWN_MASK_PX) / math.prod(size)), 1)
+    return round(size[0] * scale), round(size[1] * scale)

@@ -9,15 +9,18 @@ from pathlib import Path
 from thalweg import results_folder
 from thalweg.config import Config
 from thalweg.errors import ThalwegError
-from thalweg.localization.mount import CameraMount
-from thalweg.pipeline.perception import Perception
-from thalweg.pipeline.step import StepWriter
-from thalweg.pipeline.trip import Trip
+from thalweg.inference.segmenter import Segmenter
+from thalweg.parallel import split_cores
+from thalweg.pipeline.core import Core, Step
+from thalweg.replay.playback import Playback, Played
 from thalweg.replay.results import write_results
+from thalweg.replay.summarising import summary_of
+from thalweg.replay.trip import Trip
 from thalweg.reporting.overlay_video import OverlayVideo
 from thalweg.reporting.summary import Summary
 from thalweg.sources.opening import is_bag, open_recordings, read_telemetry, require_overlap
-from thalweg.sources.series import Series
+from thalweg.sources.recording import Frame, Recording
+from thalweg.sources.telemetry import Telemetry
 from thalweg.spills.reading import LOG_NAME
 
 
@@ -37,66 +40,60 @@ def replay(
     started_s = time.perf_counter()
     config = config or Config()
     results_folder.check_folder(out, [*inputs, *([track] if track else [])])
+    recordings, fixes = _open(inputs, config, track, topics)
+    if "vehicle" not in config.model_fields_set and all(r.is_aerial for r in recordings):
+        config = config.model_copy(update={"vehicle": "drone"})
+    workers, threads = split_cores()
+    trip, models = Trip(config), dict[str, Segmenter]()
+    core = Core(config, models, out / LOG_NAME, trip.survey, may_assume=True)
+
+    with ExitStack() as stack:
+        for task in config.tasks:
+            models[task] = stack.enter_context(closing(Segmenter.for_task(config, task, threads)))
+        playback = Playback(core, fixes, workers, keeps_pictures=video or record)
+        stream = stack.enter_context(closing(playback.segmented(recordings)))
+        # Nothing in `out` is touched until a frame has been read and fits the lens.
+        first: list[Played] = []
+        while not first or first[-1].damage:
+            if (played := next(stream, None)) is None:
+                raise ThalwegError(next(part for each in recordings for part in each.damage))
+            first.append(played)
+        results_folder.clear_folder(out)
+        core.spills.open()
+        stack.callback(core.spills.close)
+        writers: list[Callable[[Frame, Step], None]] = []
+        if video:
+            overlay = stack.enter_context(closing(OverlayVideo(out / "overlay.mp4", config.grid)))
+            writers.append(lambda frame, step: overlay.add(frame, trip.layers(step)))
+        if record:
+            from thalweg.replay.bag_recorder import BagRecorder
+
+            has_pose = any(fixes or r.telemetry.fixes or r.has_own_frame for r in recordings)
+            bag = BagRecorder(out / "recording", core, trip, has_pose)
+            writers.append(stack.enter_context(closing(bag)).add)
+        for played in chain(first, stream):
+            if step := playback.play(played):
+                trip.add(step)
+                for write in writers:
+                    write(played.work.frame, step)
+            progress(played.share_done)
+        playback.finish()
+
+    summary = summary_of(core, trip, recordings, [str(path) for path in inputs], notes)
+    write_results(out, trip, core.localizer.estimator.datum, recordings, fixes, summary, started_s)
+    return summary
+
+
+def _open(
+    inputs: list[Path], config: Config, track: Path | None, topics: Sequence[str]
+) -> tuple[list[Recording], Telemetry | None]:
     # Subtitles are timed from their video's start, whatever either clock says.
     subtitles, track = (track, None) if track and track.suffix.lower() == ".srt" else (None, track)
     # Only a bag has topics, and a track can be one too.
     for_track = track is not None and not any(map(is_bag, inputs))
     recordings = open_recordings(inputs, config.pose, topics, subtitles)
-    if "vehicle" not in config.model_fields_set and all(r.is_aerial for r in recordings):
-        config = config.model_copy(update={"vehicle": "drone"})
     fixes = read_telemetry(track, topics if for_track else ()) if track else None
     for recording in recordings:
-        if config.vehicle != "drone":  # an autopilot's height above home means nothing afloat
-            recording.telemetry.height = Series(0)
-        if len(recording.telemetry.odometry) and len(recordings) > 1:
-            raise ThalwegError(
-                f"{recording.name}: its odometry has an origin of its own, so replay it alone"
-            )
         if track and fixes:
             require_overlap(fixes, track, recording)
-    mount = CameraMount(config)
-
-    with ExitStack() as stack:
-        perception = stack.enter_context(closing(Perception(config)))
-        stream = (
-            (index, seen) for index, r in enumerate(recordings) for seen in perception.over(r)
-        )
-        # Nothing in `out` is touched until a frame has been read and fits the lens.
-        first = next(stream, None)
-        if first is None:
-            raise ThalwegError(recordings[0].damage[0])
-        results_folder.clear_folder(out)
-        trip = stack.enter_context(closing(Trip(config, mount, out / LOG_NAME, fixes)))
-        writers: list[StepWriter] = (
-            [OverlayVideo(out / "overlay.mp4", config.grid)] if video else []
-        )
-        if record:
-            from thalweg.replay.bag_recorder import BagRecorder
-
-            writers.append(BagRecorder(out / "recording", config))
-        for writer in writers:
-            stack.callback(writer.close)
-        current = -1
-        for index, seen in chain([first], stream):
-            if index != current:
-                trip.begin(recordings[current := index])
-            step = trip.add(seen)
-            for writer in writers:
-                writer.add(step)
-            progress((index + seen.share_done) / len(recordings))
-
-    summary = Summary(
-        vehicle=config.vehicle,
-        inputs=[str(path) for path in inputs],
-        assumed=mount.assumptions,
-        notes=[*notes, *(note for recording in recordings for note in recording.notes)],
-        damage=[part for recording in recordings for part in recording.damage],
-        models={task: s.model.sha256[:12] for task, s in perception.segmenters.items()},
-        runtime=perception.segmenters["spill"].runtime.name,
-        frames=trip.counts["frames"],
-        spill_frames=trip.counts["spill_frames"],
-        frames_with_fix=trip.counts["frames_with_fix"],
-        frames_mapped=trip.counts["frames_mapped"],
-    )
-    write_results(out, trip, recordings, fixes, summary, started_s)
-    return summary
+    return recordings, fixes

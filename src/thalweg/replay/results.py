@@ -7,9 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from thalweg.clock import iso_of
+from thalweg.geometry.geodesy import LocalFrame
 from thalweg.mapping.grid import FREE
 from thalweg.mapping.map_files import MOST_SHEET_CELLS, write_map
-from thalweg.pipeline.trip import Trip
+from thalweg.replay.trip import Trip
 from thalweg.reporting.chart import Chart
 from thalweg.reporting.pages import write_page
 from thalweg.reporting.summary import Summary
@@ -26,6 +27,7 @@ _TRACK_MARGIN_S = 1.0
 def write_results(
     out: Path,
     trip: Trip,
+    datum: LocalFrame | None,
     recordings: list[Recording],
     track: Telemetry | None,
     summary: Summary,
@@ -37,13 +39,12 @@ def write_results(
         "track.gpx", out / "track.gpx", segments=[segment for segment in segments if len(segment)]
     )
     survey = Survey([out / LOG_NAME])
-    world, boat = Chart(trip.estimator.datum), Chart(None, is_boat_frame=True)
+    world, boat = Chart(datum), Chart(None, is_boat_frame=True)
     local = Chart(None) if trip.is_on_odometry else world
     _write_maps(out, trip, summary, local if summary.frames_mapped else boat)
     summary.spills, summary.fixes = len(survey.entries), sum(map(len, segments))
     summary.start_time = iso_of(min(recording.start_s for recording in recordings))
     summary.end_time = iso_of(max(recording.end_s for recording in recordings))
-    summary.notes += _caveats(trip, summary)
     for segment in segments:
         world.add_track(segment)
     charts = list(dict.fromkeys([world, local, boat]))
@@ -62,11 +63,10 @@ def _segment(recording: Recording, track: Telemetry | None) -> Series:
 
 
 def _write_maps(out: Path, trip: Trip, summary: Summary, chart: Chart) -> None:
-    if trip.last_grid is None:
+    if trip.grid is None:
         return
     sheets = trip.survey.sheets(MOST_SHEET_CELLS)
-    first = next(sheets, trip.last_grid)
-    summary.map = "survey" if summary.frames_mapped else "last frame"
+    first = next(sheets, trip.grid)
     frame = "base_link" if chart.is_boat_frame else "odom" if trip.is_on_odometry else "map"
     for number, sheet in enumerate(chain([first], sheets)):
         path = out / "map_tiles" / f"{number}.yaml" if number else out / "map.yaml"
@@ -75,26 +75,3 @@ def _write_maps(out: Path, trip: Trip, summary: Summary, chart: Chart) -> None:
         free_m2 = np.count_nonzero(sheet.cells == FREE) * sheet.cell_m**2
         summary.free_m2 = round(summary.free_m2 + float(free_m2), 2)
         chart.add_grid(sheet)
-
-
-def _caveats(trip: Trip, summary: Summary) -> list[str]:
-    frames = summary.frames
-    caveats = [f"Blind in {n} of {frames} frames: {why}." for why, n in trip.blind.items()]
-    caveats += [f"Check the set-up: {what}." for what in trip.watch.disagreements()]
-    if summary.frames_with_fix == 0:
-        caveats.append("No GPS fix, so spills are logged without a position; --track adds one.")
-    elif summary.frames_with_fix < frames:
-        caveats.append(f"No GPS fix in {frames - summary.frames_with_fix} of {frames} frames.")
-    if summary.map == "last frame":
-        caveats.append("No pose, so the map is the grid around the boat at the last frame.")
-    elif summary.map and summary.frames_mapped < frames:
-        left_out = frames - summary.frames_mapped
-        caveats.append(
-            f"The map leaves out {left_out} of {frames} frames that had no position or heading."
-        )
-    if summary.map and trip.counts["frames_viewed"] == 0:
-        caveats.append(
-            "The camera's pitch could not be found, as no shore or no water was in view, so the "
-            "map is empty. For aerial footage use --config drone."
-        )
-    return caveats

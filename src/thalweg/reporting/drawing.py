@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from thalweg.arrays import Image, Mask
-from thalweg.inference.segmenter import Segmentation, oil_in
+from thalweg.inference.segmentation import Segmentation, oil_in
 from thalweg.mapping.grid import FREE, OCCUPIED
 from thalweg.spills.evidence import OIL_RGB
 

@@ -1,6 +1,7 @@
 """overlay.mp4: what the models saw, beside the live grid."""
 
 import math
+from dataclasses import dataclass
 from pathlib import Path
 
 import cv2
@@ -8,11 +9,11 @@ import numpy as np
 
 from thalweg.arrays import Image
 from thalweg.config import GridConfig
-from thalweg.inference.segmenter import Segmentation
+from thalweg.inference.segmentation import Segmentation
 from thalweg.mapping.grid import UNKNOWN, Grid
-from thalweg.pipeline.step import Step
 from thalweg.reporting import drawing
 from thalweg.reporting.video_writer import VideoWriter
+from thalweg.sources.recording import Frame
 
 _HEIGHT_PX = 480
 _MOST_WIDTH_PX = 1280
@@ -23,23 +24,31 @@ _LONGEST_PAUSE_S = 1.0
 _INK = (50, 55, 60)
 
 
+@dataclass(frozen=True, eq=False)
+class Layers:
+    """What goes over and beside a frame."""
+
+    water: Segmentation | None
+    spill: Segmentation | None
+    grid: Grid | None
+    boat: tuple[float, float, float]  # east, north and yaw, in the grid
+    caption: str
+
+
 class OverlayVideo:
     def __init__(self, path: Path, settings: GridConfig) -> None:
         self._path, self._shown_m = path, min(_SHOWN_M, settings.size_m)
         self._writer: VideoWriter | None = None
-        self._spill: Segmentation | None = None
         self._width = 0
         self._played_s, self._last_s = 0.0, math.nan
 
-    def add(self, step: Step) -> None:
-        frame = step.seen.frame
+    def add(self, frame: Frame, layers: Layers) -> None:
         shape = frame.size[0] / frame.size[1]
         self._width = self._width or min(max(round(_HEIGHT_PX * shape / 2), 1) * 2, _MOST_WIDTH_PX)
-        self._spill = step.seen.spill or self._spill
         picture = frame.picture((self._width, _HEIGHT_PX))
-        panels = [drawing.overlay(picture, step.seen.water, self._spill)]
-        if step.grid is not None:
-            panels.append(self._grid_panel(step.grid, step))
+        panels = [drawing.overlay(picture, layers.water, layers.spill)]
+        if layers.grid is not None:
+            panels.append(self._grid_panel(layers.grid, layers))
         image = np.hstack(panels)
         if self._writer is None:
             self._writer = VideoWriter(self._path, (image.shape[1], _HEIGHT_PX))
@@ -53,9 +62,9 @@ class OverlayVideo:
         if self._writer is not None:
             self._writer.close()
 
-    def _grid_panel(self, grid: Grid, step: Step) -> Image:
+    def _grid_panel(self, grid: Grid, layers: Layers) -> Image:
         """Bow up, to match the picture beside it."""
-        east_m, north_m, yaw_rad = step.vehicle_in_grid
+        east_m, north_m, yaw_rad = layers.boat
         px_per_m = _HEIGHT_PX / self._shown_m
         boat = np.multiply(_BOAT_AT, _HEIGHT_PX).astype(int)
         sin, cos = math.sin(yaw_rad), math.cos(yaw_rad)
@@ -75,9 +84,7 @@ class OverlayVideo:
             cv2.circle(panel, (x, y), radius, (170, 170, 165), 1, cv2.LINE_AA)
             _label(panel, f"{ring_m} m", (x + 4, y - radius + 14))
         cv2.fillPoly(panel, [boat + np.array([[0, -8], [6, 10], [-6, 10]])], _INK, cv2.LINE_AA)
-        blind = step.seen.water and step.seen.water.blind
-        caption = "live grid" if step.on_map.is_placed else "no pose: this frame only"
-        _label(panel, blind or caption, (8, _HEIGHT_PX - 10))
+        _label(panel, layers.caption, (8, _HEIGHT_PX - 10))
         return panel
 
 

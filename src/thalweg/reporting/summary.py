@@ -9,9 +9,11 @@ class Summary(BaseModel):
     frames: int
     seconds: float = 0.0
     spills: int = 0
+    water_frames: int
     spill_frames: int
     frames_with_fix: int
     frames_mapped: int
+    grid_usable_share: float | None = None  # of the time, in which the live grid had free water
     fixes: int = 0
     start_time: str | None = None
     end_time: str | None = None

@@ -1,11 +1,14 @@
 """Reads ROS messages by their fields, so that rclpy's and a bag's go through the same code."""
 
 import math
+from functools import cache
+from io import BytesIO
 from types import SimpleNamespace
 from typing import Any
 
 import cv2
 import numpy as np
+from PIL import Image as Pictures
 from rosbags.image import ImageError, image_to_cvimage
 from rosbags.image.image import to_cvtype
 
@@ -15,13 +18,13 @@ from thalweg.errors import UnreadableImageError
 from thalweg.geometry.lens import Lens
 from thalweg.geometry.lens_file import lens_from_intrinsics
 from thalweg.geometry.rotations import from_euler, from_quaternion, to_euler
-from thalweg.sources.telemetry import Telemetry
+from thalweg.readings import Channels, Reading, Sensor, is_fix
 
 Message = Any
 
 IMAGE_TYPES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
 # The pose inputs, by role: their type, and the topic on which MAVROS publishes them.
-POSE_INPUTS = {
+POSE_INPUTS: dict[Sensor, tuple[str, str]] = {
     "fix": ("sensor_msgs/msg/NavSatFix", "/mavros/global_position/global"),
     "imu": ("sensor_msgs/msg/Imu", "/mavros/imu/data"),
     "odometry": ("nav_msgs/msg/Odometry", "/mavros/local_position/odom"),
@@ -36,6 +39,8 @@ GIMBAL_STATUS = (
 _YAW_LOCKED, _YAW_FROM_NOSE, _YAW_FROM_NORTH = 16, 32, 64  # MAVLink's GIMBAL_DEVICE_FLAGS
 FLU_FROM_FRD = np.diag([1.0, -1.0, -1.0])
 SIGMAS_FOR_95_PERCENT = 2.45
+# A calibration is of the pixels as stored, whatever an EXIF tag says.
+_AS_STORED = cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION
 
 
 def stamp_s(message: Message, otherwise_s: float) -> float:
@@ -44,13 +49,29 @@ def stamp_s(message: Message, otherwise_s: float) -> float:
     return (stamp and stamp.sec + stamp.nanosec * 1e-9) or otherwise_s
 
 
+def size_of(message: Message) -> tuple[int, int]:
+    """Of an Image or a CompressedImage, without decoding it."""
+    if not hasattr(message, "format"):
+        if not message.width or not message.height:
+            raise UnreadableImageError("an image has no pixels")
+        return message.width, message.height
+    try:
+        return Pictures.open(BytesIO(message.data)).size
+    except (OSError, Pictures.DecompressionBombError):
+        raise _not_whole(message) from None
+
+
+def _not_whole(message: Message) -> UnreadableImageError:
+    return UnreadableImageError(f"a {message.format!r} image is not a whole JPEG or PNG")
+
+
 def image_of(message: Message) -> Image:
     """From an Image or a CompressedImage."""
     data = np.frombuffer(message.data, np.uint8)
     if hasattr(message, "format"):
-        picture = cv2.imdecode(data, cv2.IMREAD_COLOR) if len(data) else None
+        picture = cv2.imdecode(data, _AS_STORED) if len(data) else None
         if picture is None:
-            raise UnreadableImageError(f"a {message.format!r} image is not a whole JPEG or PNG")
+            raise _not_whole(message)
         return cv2.cvtColor(picture, cv2.COLOR_BGR2RGB, picture)
     width, height, encoding = message.width, message.height, message.encoding
     try:
@@ -93,51 +114,57 @@ def rotation_of(quaternion: Message) -> Floats:
     return from_quaternion(quaternion.x, quaternion.y, quaternion.z, quaternion.w)
 
 
-class PoseFeed:
-    """Puts the messages of `POSE_INPUTS` into a Telemetry."""
+def reading_of(
+    sensor: Sensor, message: Message, received_s: float, settings: PoseConfig
+) -> Reading:
+    """From a message of the type that `POSE_INPUTS` gives."""
+    time_s, values = stamp_s(message, received_s), {}
+    if sensor == "fix":
+        values = _fix(message)
+    elif sensor == "imu" and message.orientation_covariance[0] != -1:
+        imu_from_body = _imu_from_body(settings.imu_mount_deg)
+        roll, pitch, yaw = to_euler(rotation_of(message.orientation) @ imu_from_body)
+        values = {"body_tilt": (roll, pitch), "yaw": (yaw,)}
+    elif sensor == "odometry":
+        place = message.pose.pose
+        values = odometry_values(
+            sensor, place.position.x, place.position.y, rotation_of(place.orientation)
+        )
+    elif sensor == "gimbal":
+        # A stamp here may count from the gimbal's own start, not the autopilot's.
+        time_s = received_s
+        values = _gimbal(getattr(message, "q", message), getattr(message, "flags", 0))
+    elif sensor == "height":
+        values = {"height": (message.data,)}
+    return Reading(sensor, time_s, received_s, values)
 
-    def __init__(self, settings: PoseConfig) -> None:
-        self.telemetry = Telemetry()
-        self._imu_from_body = from_euler(*np.radians(settings.imu_mount_deg)).T
-        self._imu_gives_tilt = False
 
-    def add(self, role: str, message: Message, received_s: float) -> None:
-        telemetry, time_s = self.telemetry, stamp_s(message, received_s)
-        if role == "fix" and message.status.status >= 0:
-            variance = max(message.position_covariance[0], message.position_covariance[4], 0)
-            is_known = message.position_covariance_type and math.isfinite(variance)
-            error_m = SIGMAS_FOR_95_PERCENT * math.sqrt(variance) if is_known else 0.0
-            telemetry.add_fix(time_s, message.latitude, message.longitude, error_m=error_m)
-        elif role == "imu" and message.orientation_covariance[0] != -1:
-            roll, pitch, yaw = to_euler(rotation_of(message.orientation) @ self._imu_from_body)
-            self._imu_gives_tilt |= math.isfinite(roll)
-            telemetry.body_tilt.add(time_s, (roll, pitch))
-            telemetry.yaw.add(time_s, (yaw,))
-        elif role == "odometry":
-            place = message.pose.pose
-            self.add_odometry(
-                time_s, place.position.x, place.position.y, rotation_of(place.orientation)
-            )
-        elif role == "gimbal":
-            # A stamp here may count from the gimbal's own start, not the autopilot's.
-            self._add_gimbal(
-                received_s, getattr(message, "q", message), getattr(message, "flags", 0)
-            )
-        elif role == "height":
-            telemetry.height.add(time_s, (message.data,))
+def odometry_values(sensor: Sensor, x_m: float, y_m: float, rotation: Floats) -> Channels:
+    roll, pitch, yaw = to_euler(rotation)
+    values: Channels = {sensor: (float(x_m), float(y_m)), f"{sensor}_yaw": (yaw,)}
+    # Planar odometry reports exactly zero, which is not a measurement of the waves.
+    if max(abs(roll), abs(pitch)) > 1e-9:
+        values[f"{sensor}_tilt"] = (roll, pitch)
+    return values
 
-    def add_odometry(self, time_s: float, x_m: float, y_m: float, rotation: Floats) -> None:
-        roll, pitch, yaw = to_euler(rotation)
-        self.telemetry.odometry.add(time_s, (x_m, y_m, yaw))
-        # Planar odometry reports exactly zero, which is not a measurement of the waves.
-        if not self._imu_gives_tilt and max(abs(roll), abs(pitch)) > 1e-9:
-            self.telemetry.body_tilt.add(time_s, (roll, pitch))
 
-    def _add_gimbal(self, time_s: float, quaternion: Message, flags: int) -> None:
-        # MAVROS passes the mount's angles on in MAVLink's forward-right-down convention.
-        roll, pitch, turn = to_euler(FLU_FROM_FRD @ rotation_of(quaternion) @ FLU_FROM_FRD)
-        self.telemetry.camera_tilt.add(time_s, (roll, pitch))
-        if flags & (_YAW_FROM_NORTH | _YAW_LOCKED) and not flags & _YAW_FROM_NOSE:
-            self.telemetry.camera_yaw.add(time_s, (math.tau / 4 + turn,))
-        else:
-            self.telemetry.camera_pan.add(time_s, (turn,))
+def _fix(message: Message) -> Channels:
+    if message.status.status < 0 or not is_fix(message.latitude, message.longitude):
+        return {}
+    variance = max(message.position_covariance[0], message.position_covariance[4], 0)
+    is_known = message.position_covariance_type and math.isfinite(variance)
+    error_m = SIGMAS_FOR_95_PERCENT * math.sqrt(variance) if is_known else 0.0
+    return {"fixes": (message.latitude, message.longitude, error_m)}
+
+
+def _gimbal(quaternion: Message, flags: int) -> Channels:
+    # MAVROS passes the mount's angles on in MAVLink's forward-right-down convention.
+    roll, pitch, turn = to_euler(FLU_FROM_FRD @ rotation_of(quaternion) @ FLU_FROM_FRD)
+    if flags & (_YAW_FROM_NORTH | _YAW_LOCKED) and not flags & _YAW_FROM_NOSE:
+        return {"camera_tilt": (roll, pitch), "camera_yaw": (math.tau / 4 + turn,)}
+    return {"camera_tilt": (roll, pitch), "camera_pan": (turn,)}
+
+
+@cache
+def _imu_from_body(mount_deg: tuple[float, float, float]) -> Floats:
+    return from_euler(*np.radians(mount_deg)).T

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,19 +13,13 @@ from thalweg.geometry.pose import Fix, Pose
 from thalweg.geometry.rotations import to_quaternion
 from thalweg.geometry.view import View
 from thalweg.mapping.grid import Grid
-from thalweg.mapping.scan import BEAMS, BEARINGS_RAD
+from thalweg.mapping.scan import RANGE_MIN_M, Scan
+from thalweg.ros_io.frames import Frames
 from thalweg.ros_io.incoming import SIGMAS_FOR_95_PERCENT
 from thalweg.sources.images import jpeg
 from thalweg.spills.records import Spill
 
 Fields = dict[str, Any]
-
-
-@dataclass(frozen=True)
-class Frames:
-    odom: str = "odom"
-    base: str = "base_link"
-    camera: str = "camera_optical_frame"
 
 
 def stamp(time_s: float) -> Fields:
@@ -99,18 +92,16 @@ def occupancy_grid(head: Fields, grid: Grid) -> Fields:
     return {"header": head, "info": info, "data": grid.cells.ravel()}
 
 
-def laser_scan(
-    head: Fields, ranges_m: Floats, farthest_m: float, clockwise: bool = False
-) -> Fields:
+def laser_scan(head: Fields, scan: Scan, clockwise: bool = False) -> Fields:
     """MAVROS takes a scan's angles as clockwise, whatever its frame."""
     return {
         "header": head,
-        "angle_min": float(BEARINGS_RAD[0]),
-        "angle_max": float(BEARINGS_RAD[-1]),
-        "angle_increment": math.tau / BEAMS,
-        "range_min": 0.01,
-        "range_max": float(farthest_m),
-        "ranges": np.roll(ranges_m[::-1], 1) if clockwise else ranges_m,
+        "angle_min": float(scan.angles_rad[0]),
+        "angle_max": float(scan.angles_rad[-1]),
+        "angle_increment": math.tau / len(scan.angles_rad),
+        "range_min": RANGE_MIN_M,
+        "range_max": scan.range_max_m,
+        "ranges": np.roll(scan.ranges_m[::-1], 1) if clockwise else scan.ranges_m,
     }
 
 
@@ -130,6 +121,12 @@ def camera_transform(frames: Frames, time_s: float, pose: Pose, view: View) -> F
     body_from_world = pose.world_from_body.T
     place_m, rotation = body_from_world @ level_m, body_from_world @ view.world_from_camera
     return transform(header(time_s, frames.base), frames.camera, place_m, rotation)
+
+
+def transforms(frames: Frames, time_s: float, pose: Pose, view: View | None) -> list[Fields]:
+    """Those of the two links that are known."""
+    links = [vehicle_transform(frames, time_s, pose)] if pose.is_placed else []
+    return links + ([camera_transform(frames, time_s, pose, view)] if view else [])
 
 
 def spill_event(frames: Frames, spill: Spill, replaces: list[int]) -> Fields:

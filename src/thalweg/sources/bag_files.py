@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import Any
 
 from rosbags.highlevel import AnyReader
 from rosbags.typesys import Stores, get_typestore
@@ -65,7 +66,19 @@ def reading(parts: list[Path], name: str) -> Iterator[AnyReader]:
         raise ThalwegError(f"{name}: {cause}: {error}") from None
 
 
-def unpacked(raw: bytes) -> bytes:
+def messages_on(reader: AnyReader, topics: list[str]) -> Iterator[tuple[str, float, Any]]:
+    """Each one's topic, the time at which it was recorded, and the message."""
+    connections = [c for c in reader.connections if c.topic in topics]
+    for connection, recorded_ns, raw in reader.messages(connections) if connections else ():
+        message = reader.deserialize(_unpacked(raw), connection.msgtype)
+        yield connection.topic, recorded_ns * 1e-9, message
+
+
+def first_on(reader: AnyReader, topic: str) -> tuple[float, Any]:
+    return next(messages_on(reader, [topic]))[1:]
+
+
+def _unpacked(raw: bytes) -> bytes:
     """Only the metadata, which may be lost, says that a bag's messages are compressed."""
     return zstd.decompress(raw) if raw[:4] == _ZSTD else raw
 

@@ -26,11 +26,14 @@ def open_recordings(
     recordings: list[Recording] = []
     videos: list[Path] = []
     photos: list[Path] = []
-    for path in {path.resolve(): path for path in inputs}.values():
+    paths = {path.resolve(): path for path in inputs}.values()
+    for path in paths:
         if is_bag(path):
             from thalweg.sources.bag import BagRecording
 
-            recordings.append(BagRecording(path, settings, topics))
+            recordings.append(bag := BagRecording(path, settings, topics))
+            if bag.has_own_frame and len(paths) > 1:
+                bag.leave_own_frame()
             continue
         if not path.is_dir():
             (photos if path.suffix.lower() in images.SUFFIXES else videos).append(path)
@@ -39,8 +42,8 @@ def open_recordings(
         clips = [p for p in inside if p.suffix.lower() in video.SUFFIXES]
         videos += clips
         has_photos = any(p.suffix.lower() in images.SUFFIXES for p in inside)
-        if not clips and not has_photos and (bag := next(filter(is_bag, inside), None)):
-            raise ThalwegError(f"{path}: name the bags in it instead, such as {bag.name}")
+        if not clips and not has_photos and (inner := next(filter(is_bag, inside), None)):
+            raise ThalwegError(f"{path}: name the bags in it instead, such as {inner.name}")
         if has_photos or not clips:
             recordings.append(PhotoRecording(str(path), images.list_images(path)))
     if photos:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from thalweg.arrays import Image
 from thalweg.errors import ThalwegError
+from thalweg.readings import Sensor
 from thalweg.scaling import scale_image
 from thalweg.sources.images import read_image, unsupported_in
 from thalweg.sources.photo_tags import PhotoTags
@@ -18,10 +19,12 @@ _DECODED_PX = 1280
 
 class PhotoRecording:
     is_continuous = False
+    has_own_frame = False
 
     def __init__(self, name: str, paths: list[Path]) -> None:
         self.name = name
         self.notes: list[str] = []
+        self.sensors: dict[Sensor, str] = {}
         self.damage = unsupported_in(Path(name))
         photos = []
         for index, path in enumerate(paths):

@@ -47,9 +47,9 @@ class Series:
         """None in a gap longer than `max_gap_s`, and more than `reach_s` beyond the ends."""
         after = bisect_left(self.times, time_s)
         if after < len(self) and self.times[after] == time_s:
-            return self._row(after)
+            return self.row(after)
         if 0 < after < len(self) and self.times[after] - self.times[after - 1] <= max_gap_s:
-            return self._along(after - 1, after, time_s)
+            return self.between_rows(after - 1, after, time_s)
         for edge, inward in ((after - 1, -1), (after, 1)):
             if 0 <= edge < len(self) and (beyond_s := abs(time_s - self.times[edge])) <= reach_s:
                 # A baseline shorter than the step beyond would magnify the samples' noise.
@@ -57,23 +57,17 @@ class Series:
                 other -= inward < 0
                 spans = 0 <= other < len(self) and abs(self.times[other] - self.times[edge])
                 usable = 0 < spans <= max_gap_s
-                return self._along(edge, other, time_s) if usable else self._row(edge)
+                return self.between_rows(edge, other, time_s) if usable else self.row(edge)
         return None
 
-    def spacing_s(self, time_s: float) -> tuple[float, float]:
-        """How long since the sample before, and until the sample after."""
-        after = bisect_left(self.times, time_s)
-        before_s = time_s - self.times[after - 1] if after else float("inf")
-        return before_s, self.times[after] - time_s if after < len(self) else float("inf")
-
-    def _row(self, index: int) -> Values:
+    def row(self, index: int) -> Values:
         return tuple(column[index] for column in self.columns)
 
-    def _along(self, first: int, second: int, time_s: float) -> Values:
+    def between_rows(self, first: int, second: int, time_s: float) -> Values:
         share = (time_s - self.times[first]) / (self.times[second] - self.times[first])
         return tuple(
             remainder(a + share * remainder(b - a, period), period)
             if period
             else a + share * (b - a)
-            for a, b, period in zip(self._row(first), self._row(second), self._periods, strict=True)
+            for a, b, period in zip(self.row(first), self.row(second), self._periods, strict=True)
         )

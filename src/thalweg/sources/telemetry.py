@@ -1,19 +1,18 @@
-"""Everything that a recording, or a live vehicle, says about where it was."""
+"""Everything that a recording says about where it was."""
 
 from dataclasses import dataclass, field
-from math import inf, tau
+from math import tau
 
+from thalweg.readings import is_fix
 from thalweg.sources.series import Series
 
 # A receiver's dilution of precision, times this, bounds 95% of its fixes.
 _ERROR_M_PER_DOP = 3.0
-_HISTORY_S = 10.0
 
 
 @dataclass(eq=False)
 class Telemetry:
     fixes: Series = field(default_factory=lambda: Series(0, 360, 0))  # lat, lon, error_m or 0
-    odometry: Series = field(default_factory=lambda: Series(0, 0, tau))  # x_m, y_m, yaw
     yaw: Series = field(default_factory=lambda: Series(tau))
     body_tilt: Series = field(default_factory=lambda: Series(tau, 0))  # roll, pitch
     camera_tilt: Series = field(default_factory=lambda: Series(tau, 0))
@@ -28,8 +27,7 @@ class Telemetry:
     def add_fix(
         self, time_s: float, lat: float, lon: float, *, dop: float = 0, error_m: float = 0
     ) -> None:
-        # Receivers write 0, 0 for "no fix".
-        if abs(lat) <= 90 and abs(lon) <= 180 and (lat, lon) != (0, 0):
+        if is_fix(lat, lon):
             self.fixes.add(time_s, (lat, lon, error_m or dop * _ERROR_M_PER_DOP))
 
     def add_dji_gimbal(
@@ -43,13 +41,6 @@ class Telemetry:
         for whole, part in zip(self.all_series, other.all_series, strict=True):
             for time_s, values in part:
                 whole.add(time_s + offset_s, values)
-
-    def keep_recent(self, now_s: float) -> None:
-        """For a live vehicle, so that memory stays level."""
-        for series in self.all_series:
-            # The last sample stays however old, as the sign that its sensor has lapsed.
-            series.keep(-inf, now_s + _HISTORY_S / 10)
-            series.keep(min([now_s - _HISTORY_S, *series.times[-1:]]), inf)
 
     def shift(self, seconds: float) -> None:
         for series in self.all_series:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import accumulate
 from pathlib import Path
 
+from thalweg.readings import Sensor
 from thalweg.sources import dji_srt
 from thalweg.sources.recording import Frame
 from thalweg.sources.telemetry import Telemetry
@@ -17,12 +18,14 @@ _CHAPTER = re.compile(r"G(?:OPR|(?P<kind>[A-Z])(?P<chapter>\d\d))(?P<id>\d{4})",
 
 class VideoRecording:
     is_continuous = True
+    has_own_frame = False
 
     def __init__(self, files: list[VideoFile], subtitles: Path | None = None) -> None:
         self._files, paths = files, [file.path for file in files]
         *self._offsets_s, length_s = accumulate((f.duration_s for f in self._files), initial=0.0)
         self.name = str(paths[0])
         self.notes: list[str] = []
+        self.sensors: dict[Sensor, str] = {}
         self.damage: list[str] = []
         self.telemetry = Telemetry()
         self.is_aerial, locked_s, local_start_s = False, [], None

@@ -13,16 +13,19 @@ from thalweg.spills import schema
 from thalweg.spills.records import Observation, Spill, Stretch
 from thalweg.spills.schema import blob_of, naming
 
+PATIENCE_S = 5.0
+
 
 class SpillLog:
     """Opens the log at `path`, or makes it."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, patience_s: float = PATIENCE_S) -> None:
+        """A write waits `patience_s` for another program to let go of the file."""
         self.path = path
         if not path.exists():
             schema.create(path)
         with naming(path), ExitStack() as on_failure:
-            self._database = sqlite3.connect(path, check_same_thread=False)
+            self._database = sqlite3.connect(path, patience_s, check_same_thread=False)
             on_failure.callback(self._database.close)
             schema.add_index_functions(self._database)
             schema.migrate(self._database, path)
@@ -62,6 +65,10 @@ class SpillLog:
             )
         if not added.rowcount:
             raise ThalwegError(f"{self.path}: event {spill_id} has since been merged; reload")
+
+    def be_patient(self) -> None:
+        """For the last write, which cannot be tried again."""
+        self._database.execute(f"PRAGMA busy_timeout = {round(1000 * PATIENCE_S)}")
 
     def close(self) -> None:
         # Back to a single file, unless a reader still has it open or the disk is full.

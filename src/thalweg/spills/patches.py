@@ -10,7 +10,7 @@ from shapely.geometry.base import BaseGeometry
 
 from thalweg.arrays import Floats, Mask
 from thalweg.geometry.view import View
-from thalweg.inference.segmenter import OIL_NUMBERS, SPILL_CLASSES, Segmentation, oil_in
+from thalweg.inference.segmentation import OIL_NUMBERS, SPILL_CLASSES, Segmentation, oil_in
 from thalweg.spills.projection import outline_on_water, placeable
 from thalweg.spills.records import WASTE
 
@@ -33,6 +33,8 @@ class Patch:
 
 
 def find_patches(spill: Segmentation, view: View | None, min_frame_share: float) -> list[Patch]:
+    if view is not None:
+        view.require_fit(spill.classes)
     oil = oil_in(spill.classes)
     waste = np.zeros_like(oil) if spill.waste is None else (spill.waste > 0).view(np.uint8)
     descent = None

@@ -12,7 +12,7 @@ from thalweg.arrays import Mask
 from thalweg.config import SpillConfig
 from thalweg.geometry.pose import Pose
 from thalweg.geometry.view import View
-from thalweg.inference.segmenter import Segmentation, oil_in
+from thalweg.inference.segmentation import Segmentation, oil_in
 from thalweg.scaling import fit_within
 from thalweg.sources.recording import Frame
 from thalweg.spills import evidence

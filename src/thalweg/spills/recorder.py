@@ -2,6 +2,7 @@
 
 import math
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -12,10 +13,11 @@ from thalweg.config import SpillConfig
 from thalweg.geometry.geodesy import LocalFrame
 from thalweg.geometry.pose import Pose
 from thalweg.geometry.view import View
-from thalweg.inference.segmenter import Segmentation
+from thalweg.inference.segmentation import FROZEN, Segmentation
 from thalweg.sources.recording import Frame
 from thalweg.spills import placing
 from thalweg.spills.coverage import Coverage
+from thalweg.spills.detection import SpillDetection
 from thalweg.spills.georeferencing import event_of, spill_of
 from thalweg.spills.log import SpillLog
 from thalweg.spills.patches import find_patches
@@ -23,12 +25,18 @@ from thalweg.spills.reading import reading
 from thalweg.spills.records import REJECTED, Evidence, Spill, Stretch
 from thalweg.spills.tracker import Changes, EventTracker
 
+# A write that has to wait would hold up the grid. It is tried again with the next frame instead.
+_PATIENCE_S = 0.02
+
 
 class SpillRecorder:
-    def __init__(self, path: Path, settings: SpillConfig) -> None:
-        self._settings, self._log = settings, SpillLog(path)
-        self._tracker = EventTracker(settings, self._log.next_id)
-        self._coverage = Coverage(self._log.next_stretch_id)
+    def __init__(self, path: Path | None, settings: SpillConfig) -> None:
+        """With no path, events are found but not stored."""
+        self._settings, self._log = settings, SpillLog(path, _PATIENCE_S) if path else None
+        self._tracker = EventTracker(settings, self._log.next_id if self._log else 1)
+        self._coverage = Coverage(self._log.next_stretch_id if self._log else 1)
+        self._before_freezing: list[SpillDetection] = []
+        self._repeats = 0
         self._datum: LocalFrame | None = None
         # What the disk refuses is kept, and tried again with the next frame.
         self._changes: Changes = {}
@@ -48,7 +56,7 @@ class SpillRecorder:
         """
         if pose.fix and self._datum is None:
             self._resume(LocalFrame(pose.fix.lat, pose.fix.lon), frame.time_s)
-        patches = find_patches(spill, view, self._settings.min_frame_share)
+        patches = [] if spill.blind else find_patches(spill, view, self._settings.min_frame_share)
         vehicle, field = None, None
         if pose.fix and self._datum:
             vehicle = shapely.Point(self._datum.to_metres(pose.fix.lat, pose.fix.lon))
@@ -63,7 +71,12 @@ class SpillRecorder:
                 else None
             )
         detection = partial(placing.detection_of, patches, frame, view, pose, vehicle, field)
-        for event, replaces in self._tracker.add([*map(detection, patches)], stands_alone).items():
+        if spill.blind == FROZEN:
+            detections = self._repeated(frame.time_s)
+        else:
+            detections = self._before_freezing = [*map(detection, patches)]
+            self._repeats = 0
+        for event, replaces in self._tracker.add(detections, stands_alone).items():
             for absorbed in [earlier for earlier in self._changes if earlier.id in replaces]:
                 replaces += self._changes.pop(absorbed)
             self._changes[event] = self._changes.get(event, []) + replaces
@@ -75,12 +88,24 @@ class SpillRecorder:
         self._stretches += self._coverage.finish(self._datum)
 
     def close(self) -> None:
-        with closing(self._log):
-            self.break_sequence()
-            self._write()
+        if self._log:
+            with closing(self._log):
+                self._log.be_patient()
+                self.break_sequence()
+                self._write()
+
+    def _repeated(self, time_s: float) -> list[SpillDetection]:
+        """A frozen picture shows the place where it was taken, not where the vehicle is now.
+
+        It counts often enough to be logged there, as a still camera over still oil looks frozen.
+        """
+        self._repeats += 1
+        if self._repeats >= self._settings.sightings_to_log:
+            return []
+        return [replace(each, time_s=time_s) for each in self._before_freezing]
 
     def _resume(self, datum: LocalFrame, time_s: float) -> None:
-        if is_dated(time_s):
+        if self._log and is_dated(time_s):
             with reading(self._log.path) as log:
                 earlier = log.spills(since_s=time_s - self._settings.merge_within_s)
             self._tracker.resume(
@@ -95,7 +120,7 @@ class SpillRecorder:
             (spill_of(event, event.unlogged_observations, self._datum), replaces)
             for event, replaces in self._changes.items()
         ]
-        if rows or self._stretches:
+        if self._log and (rows or self._stretches):
             self._log.write(rows, self._stretches)
         for event in self._changes:
             event.evidence, event.unlogged_from_s = Evidence(), math.inf

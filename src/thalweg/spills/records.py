@@ -57,12 +57,27 @@ class Evidence:
 
 @dataclass(frozen=True)
 class Spill:
+    """One event: a slick, or a drift of litter. `attributes` holds every column of its row.
+
+    `geometry` is in longitude and latitude: an outline, the vehicle's place, or None with no fix.
+    """
+
     id: int
     geometry: BaseGeometry | None
     attributes: Attributes
     evidence: Evidence
     observations: Sequence[Observation] = ()
     verdict: str | None = None
+
+    @property
+    def lat(self) -> float | None:
+        """Of its centre; None with no fix."""
+        return self.attributes.lat
+
+    @property
+    def lon(self) -> float | None:
+        """Of its centre; None with no fix."""
+        return self.attributes.lon
 
     @property
     def kind(self) -> str:

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from thalweg.errors import ThalwegError
-from thalweg.inference.segmenter import SPILL_CLASSES
+from thalweg.inference.segmentation import SPILL_CLASSES
 from thalweg.spills.evidence import OTHER_EVENT
 from thalweg.spills.reading import reading
 from thalweg.spills.records import CONFIRMED, REJECTED, WASTE, Evidence, Spill

@@ -12,7 +12,7 @@ from visualization_msgs.msg import MarkerArray
 from thalweg.errors import ThalwegError
 from thalweg.geometry.pose import Pose
 from thalweg.geometry.view import View
-from thalweg.inference.segmenter import Segmentation
+from thalweg.inference.segmentation import Segmentation
 from thalweg.ros_io import outgoing
 from thalweg.ros_io.incoming import stamp_s
 from thalweg.ros_io.markers import RecentSpills, markers

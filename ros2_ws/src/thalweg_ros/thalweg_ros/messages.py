@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from thalweg_msgs.msg import Segmentation as SegmentationMessage
 
-from thalweg.inference.segmenter import Segmentation
+from thalweg.inference.segmentation import Segmentation
 from thalweg.ros_io.outgoing import Fields
 
 _PLANES = ("classes", "confidence", "waste", "water")

@@ -13,8 +13,10 @@ from thalweg.errors import UnreadableImageError
 from thalweg.geometry.view import View
 from thalweg.inference.borrowing import Borrowing
 from thalweg.inference.freezing import FreezeDetector
-from thalweg.inference.runtimes import open_configured
-from thalweg.inference.segmenter import Context, Segmentation, survey_of
+from thalweg.inference.segmenter import Segmenter
+from thalweg.inference.segmentation import Context
+from thalweg.inference.segmentation import Segmentation
+from thalweg.inference.segmentation import survey_of
 from thalweg.pipeline.perception import RateLimiter
 from thalweg.reporting import drawing
 from thalweg.ros_io import outgoing
@@ -39,9 +41,9 @@ class SegmenterNode(ThalwegNode):
         self._task, self._topic = task, self.setting("image", "/thalweg/image")
         # The spill model keeps to one core and gives way, so that it never holds up the grid.
         threads, niceness = (1, 5) if task == "spill" else (0, 0)
-        self._segmenter = open_configured(self.config, task, threads)
+        self._segmenter = Segmenter.for_task(self.config, task, threads)
         others = set(self.config.tasks) - {"water", "spill"} if task == "spill" else ()
-        self._others = {other: open_configured(self.config, other, threads) for other in others}
+        self._others = {other: Segmenter.for_task(self.config, other, threads) for other in others}
         self._horizon = Horizon(self) if self._segmenter.model.card.horizon else None
         self._pace = RateLimiter(self.config.spills.rate_hz) if task == "spill" else None
         self._freezing, self._glimpses = FreezeDetector(), RateLimiter(camera_watch.RATE_HZ)

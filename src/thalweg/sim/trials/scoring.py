@@ -1,6 +1,7 @@
 """Scores a grid in the boat's true frame, and makes the plain grid that it is compared with."""
 
 import cmath
+import math
 from collections import Counter
 from dataclasses import dataclass
 
@@ -8,7 +9,8 @@ import numpy as np
 
 from thalweg.arrays import Floats, Mask
 from thalweg.geometry.view import View
-from thalweg.mapping.grid import FREE, Grid
+from thalweg.mapping.grid import FREE
+from thalweg.pipeline.api import Result
 from thalweg.sim.scene import Scene
 
 _SCORED_M = 15.0
@@ -20,20 +22,22 @@ _SHORE_M = 1.0
 
 @dataclass(frozen=True, eq=False)
 class GroundTruth:
-    """The truth at an image's stamp, and what the boat believed of it."""
+    """The truth at an image's stamp."""
 
     scene: Scene
     place_m: complex
     yaw_rad: float
     view: View  # the camera's true one, at the exposure
     water: Mask  # the true mask
-    believed: View
-    believed_yaw_rad: float
 
 
-def tally(grid: Grid, plain_water: Mask, moment: GroundTruth) -> Counter[str]:
-    """`plain_water` is the mask before any threshold."""
-    believed_m = complex(moment.believed.east_m, moment.believed.north_m)
+def tally(result: Result, truth: GroundTruth) -> Counter[str]:
+    """A grid with no pose is all unknown, and its open water counts against it."""
+    grid, believed = result.grid, result.view
+    assert grid
+    half_m = len(grid.cells) * grid.cell_m / 2
+    believed_m = complex(*result.position_m or np.add(grid.origin_m, half_m))
+    believed_rad = math.radians(90 - (result.heading_deg or 0))
     east_m, north_m = (
         (np.arange(count) + 0.5) * grid.cell_m + start_m - at_m
         for count, start_m, at_m in zip(
@@ -43,14 +47,14 @@ def tally(grid: Grid, plain_water: Mask, moment: GroundTruth) -> Counter[str]:
     offsets = east_m.astype(np.float32) + 1j * north_m.astype(np.float32)[:, None]
     scored = np.abs(offsets) <= _SCORED_M
     offsets = offsets[scored]
-    spots = moment.place_m + offsets * cmath.rect(1, moment.yaw_rad - moment.believed_yaw_rad)
-    in_view, shows_water = _looked_up(moment.water, moment.view, spots)
+    spots = truth.place_m + offsets * cmath.rect(1, truth.yaw_rad - believed_rad)
+    in_view, shows_water = _looked_up(truth.water, truth.view, spots)
 
     east, north = spots.real.copy(), spots.imag.copy()
-    inland_m = moment.scene.inland_m(east, north)
+    inland_m = truth.scene.inland_m(east, north)
     is_solid, is_open = inland_m > -grid.cell_m / 2, inland_m < -_OPEN_M
     is_afloat = np.zeros_like(is_solid)
-    for obstacle in moment.scene.obstacles:
+    for obstacle in truth.scene.obstacles:
         reach_m = obstacle.radius_m + obstacle.length_m / 2 + _OPEN_M
         near = np.flatnonzero(
             (np.abs(east - obstacle.east_m) < reach_m)
@@ -64,10 +68,10 @@ def tally(grid: Grid, plain_water: Mask, moment: GroundTruth) -> Counter[str]:
     is_afloat &= in_view & (np.abs(offsets) <= _NEAR_M)
     is_open &= shows_water & (np.abs(offsets) <= _NEAR_M)
 
-    free = {
-        "thalweg": grid.cells[scored] == FREE,
-        "plain": _looked_up(plain_water, moment.believed, believed_m + offsets)[1],
-    }
+    free = {"thalweg": grid.cells[scored] == FREE}
+    if believed and result.water:
+        unthresholded = (result.water.classes == 1) | (result.water.confidence < 128)
+        free["plain"] = _looked_up(unthresholded, believed, believed_m + offsets)[1]
     kinds = {"solid": is_solid & (inland_m < _SHORE_M), "afloat": is_afloat, "open": is_open}
     counted = Counter({kind: int(cells.sum()) for kind, cells in kinds.items()})
     for name, is_free in free.items():

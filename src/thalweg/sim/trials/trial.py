@@ -1,73 +1,96 @@
-"""One closed-loop run, through the same estimator, mount and mapper as a real boat's."""
+"""One closed-loop run, through the same `Pipeline` as a real boat's."""
 
+import math
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
-from thalweg.config import load_config
-from thalweg.inference.segmenter import Segmentation, Segmenter
-from thalweg.localization.estimator import PoseEstimator
-from thalweg.localization.mount import CameraMount
-from thalweg.mapping.grid import Grid
-from thalweg.mapping.mapper import Mapper
+from thalweg.config import Config, load_config
+from thalweg.geometry.lens_file import load_lens
+from thalweg.inference.segmenter import Segmenter
+from thalweg.mapping.grid import FREE
+from thalweg.pipeline.api import Pipeline, Result
 from thalweg.sim.render import render
 from thalweg.sim.silhouettes import water_mask
-from thalweg.sim.trials import boat as vessel
+from thalweg.sim.trials import sensors as errors
+from thalweg.sim.trials.boat import RADIUS_M, Boat, Helm
 from thalweg.sim.trials.course import GOAL_M, random_course
 from thalweg.sim.trials.pilot import Pilot
 from thalweg.sim.trials.scoring import GroundTruth, tally
-from thalweg.sources.recording import Frame
 
 _FRAME_S = 0.1
 _SIZE = (512, 384)
-_ALLOWED_S = 45.0
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """A rate that is None is drawn for each run."""
+
+    fix_hz: float | None = None
+    attitude_hz: float | None = None
+    height_error_m: float = 0.0  # the camera is this much too high or too low, and is said to be
+    seconds: float = 45.0
 
 
 def run_trial(
     seed: int,
     segmenter: Segmenter | None = None,
-    seconds: float = _ALLOWED_S,
-    watch: Callable[[Grid, GroundTruth], None] = lambda grid, moment: None,
+    conditions: Conditions | None = None,
+    watch: Callable[[Result, GroundTruth], None] = lambda result, truth: None,
 ) -> Counter[str]:
     """Counts of cells and outcomes. Without a segmenter the masks are exact."""
-    config = load_config("hero4-boat").with_pose(
-        tilt_error_deg=vessel.TILT_ERROR_DEG,
-        heading_error_deg=vessel.HEADING_ERROR_DEG,
-        timing_error_s=vessel.TIMING_ERROR_S,
-        drift_mps=vessel.DRIFT_MPS,
-    )
-    course, rng = random_course(seed)
-    boat, pilot = vessel.Boat(course, rng), Pilot(course.current_mps)
-    estimator, mount, mapper = PoseEstimator(config), CameraMount(config), Mapper(config.grid)
-    helm, counts = vessel.Helm(-course.current_mps.real, 0), Counter(runs=1)
-    for stamp_s in np.arange(_FRAME_S, seconds, _FRAME_S).tolist():
+    conditions = conditions or Conditions()
+    config, (course, rng) = _config(conditions.height_error_m), random_course(seed)
+    assert config.camera.calibration and config.camera.height_m
+    lens = load_lens(config.camera.calibration).resized(*_SIZE)
+    drawn_hz = rng.choice(errors.FIX_RATES_HZ), rng.choice(errors.ATTITUDE_RATES_HZ)
+    fix_hz, attitude_hz = conditions.fix_hz or drawn_hz[0], conditions.attitude_hz or drawn_hz[1]
+    boat = Boat(course, config.camera.height_m + rng.choice([-1, 1]) * conditions.height_error_m)
+    sensors, pilot = errors.Sensors(boat, rng, fix_hz, attitude_hz), Pilot(course.current_mps)
+    pipeline = Pipeline(config, segmenters={"water": segmenter} if segmenter else {})
+    helm, counts = Helm(-course.current_mps.real, 0), Counter(runs=1)
+    for stamp_s in np.arange(_FRAME_S, conditions.seconds, _FRAME_S).tolist():
         # The grid for a frame is ready, and steers, half a frame after its stamp.
-        boat.sail(helm, stamp_s + _FRAME_S / 2)
-        frame = Frame(stamp_s, _SIZE, lambda _: NotImplemented, "the simulator", boat.telemetry)
-        pose = estimator.on_map(estimator.pose_at(boat.telemetry, stamp_s), boat.telemetry, stamp_s)
-        view = mount.view(frame, pose, _SIZE)
-        assert view and pose.position_m
-        view = view.moved(*pose.position_m)
-
-        exposed_s = stamp_s - boat.lateness.at(stamp_s)
-        scene, true_view = course.scene.at(exposed_s), boat.true_view(view.lens, exposed_s)
-        truth = water_mask(scene, true_view)
+        boat.sail(helm, now_s := stamp_s + _FRAME_S / 2)
+        sensors.deliver(pipeline, now_s)
+        pipeline.tick(now_s)
+        exposed_s = stamp_s - sensors.image_lateness_s.at(stamp_s)
+        scene, view = course.scene.at(exposed_s), boat.true_view(lens, exposed_s)
+        water = water_mask(scene, view)
         if segmenter:
-            found = segmenter.segment(render(scene, true_view, exposed_s).image, view)
+            result = pipeline.process(render(scene, view, exposed_s).image, stamp_s)
         else:
-            found = Segmentation(truth.view(np.uint8), np.full(truth.shape, 255, np.uint8))
-        grid = mapper.update(found, view, stamp_s)
+            result = pipeline.process(None, stamp_s, water=water)
 
-        scene = course.scene.at(stamp_s)
-        place_m, yaw_rad = boat.true_pose(stamp_s)
-        moment = GroundTruth(scene, place_m, yaw_rad, true_view, truth, view, pose.body_yaw_rad)
-        counts += tally(grid, (found.classes == 1) | (found.confidence < 128), moment)
-        counts["frames"] += 1
-        watch(grid, moment)
-        if scene.clearance_m(np.array(place_m.real), np.array(place_m.imag)) < vessel.RADIUS_M:
+        scene, (place_m, yaw_rad) = course.scene.at(stamp_s), boat.true_pose(stamp_s)
+        truth = GroundTruth(scene, place_m, yaw_rad, view, water)
+        assert result.grid
+        counts += tally(result, truth)
+        has_free = int((result.grid.cells == FREE).any())
+        counts.update(
+            {"frames": 1, f"frames at {fix_hz:g} Hz": 1, f"free at {fix_hz:g} Hz": has_free}
+        )
+        watch(result, truth)
+        if scene.clearance_m(np.array(place_m.real), np.array(place_m.imag)) < RADIUS_M:
             return counts + Counter(collisions=1)
         if place_m.real >= GOAL_M:
             return counts + Counter(arrivals=1)
-        helm = pilot.steer(grid, complex(*pose.position_m), pose.body_yaw_rad, stamp_s)
+        helm = Helm(-course.current_mps.real, 0)
+        if result.position_m and result.heading_deg is not None:
+            believed_rad = math.remainder(math.radians(90 - result.heading_deg), math.tau)
+            helm = pilot.steer(result.grid, complex(*result.position_m), believed_rad, stamp_s)
     return counts
+
+
+def _config(height_error_m: float) -> Config:
+    """The preset, with the errors that the simulated sensors have."""
+    config = load_config("hero4-boat").with_pose(
+        tilt_error_deg=errors.TILT_ERROR_DEG,
+        heading_error_deg=errors.HEADING_ERROR_DEG,
+        timing_error_s=errors.TIMING_ERROR_S,
+        drift_mps=errors.DRIFT_MPS,
+    )
+    camera = config.camera.model_copy(update={"height_error_m": height_error_m})
+    return config.model_copy(update={"camera": camera})

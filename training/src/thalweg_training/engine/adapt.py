@@ -6,7 +6,7 @@ from pathlib import Path
 
 from thalweg.errors import ThalwegError
 from thalweg.inference.model_file import ModelFile
-from thalweg.inference.segmenter import require_task
+from thalweg.inference.segmentation import require_task
 from thalweg_training.data.finding import find_samples
 from thalweg_training.data.labels import DEFAULT_CLASSES
 from thalweg_training.data.sample import Sample

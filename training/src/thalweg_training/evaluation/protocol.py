@@ -9,7 +9,7 @@ import numpy as np
 
 from thalweg.errors import ThalwegError
 from thalweg.inference.model_file import ModelCard
-from thalweg.inference.segmenter import SPILL_CLASSES
+from thalweg.inference.segmentation import SPILL_CLASSES
 from thalweg_training.data.finding import find_samples
 from thalweg_training.data.labels import OIL, SHEEN, THICK, Scheme
 from thalweg_training.evaluation import challenges, metrics

@@ -40,7 +40,6 @@ class Deployed(nn.Module):
             axes = port.type.tensor_type.shape.dim
             for axis, size in zip(axes, (1, card.height, card.width), strict=True):
                 axis.dim_value = size
-        card.context = _context_of(graph.graph)
         return graph
 
     def run(self, image: Image) -> tuple[Mask, Mask]:
@@ -50,10 +49,3 @@ class Deployed(nn.Module):
 
     def close(self) -> None:
         del self.network
-
-
-def _context_of(graph: onnx.GraphProto) -> list[str]:
-    """What the context head of Thalweg's network hands to its detail decoder."""
-    read = {name for n in graph.node if n.name.startswith("/head/detail/") for name in n.input}
-    made = (name for n in graph.node if n.name.startswith("/head/context/") for name in n.output)
-    return [name for name in made if name in read]

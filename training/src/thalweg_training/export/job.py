@@ -13,7 +13,7 @@ from thalweg.errors import ThalwegError
 from thalweg.files import replacing
 from thalweg.inference.model_file import METADATA_KEY, ModelCard, ModelFile, Precision
 from thalweg.inference.precision import derive
-from thalweg.inference.segmenter import with_level_horizon
+from thalweg.inference.contract import with_level_horizon
 from thalweg.scaling import scale_image
 from thalweg_training.data.sample import Sample
 from thalweg_training.engine.checkpoint import load_trained
@@ -26,7 +26,7 @@ from thalweg_training.export.precisions import measure_activations, objection, w
 from thalweg_training.recipes.recipe import Calibration, Recipe
 
 _CALIBRATION_FRAMES = 32
-_FIXED: dict[str, object] = {"fixed_precision": True, "scores": {}, "context": []}
+_FIXED: dict[str, object] = {"fixed_precision": True, "scores": {}}
 
 
 @dataclass

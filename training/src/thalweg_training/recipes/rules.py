@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from thalweg.inference.segmenter import SPILL_CLASSES
+from thalweg.inference.segmentation import SPILL_CLASSES
 from thalweg_training.data.labels import DEFAULT_CLASSES, FRAME_SIZE
 
 if TYPE_CHECKING:

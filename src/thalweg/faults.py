@@ -1,0 +1,46 @@
+"""What can be wrong while Thalweg runs."""
+
+from dataclasses import dataclass
+from enum import Enum
+
+
+class FaultKind(str, Enum):
+    """The kinds of `Fault`. docs/health.md gives each one's cause and cure.
+
+    >>> FaultKind.BLIND == "blind"
+    True
+    """
+
+    NO_IMAGE = "no_image"
+    LATE_IMAGE = "late_image"
+    BLIND = "blind"
+    CLOCK = "clock"
+    CAMERA = "camera"
+    NO_POSITION = "no_position"
+    NO_HEADING = "no_heading"
+    POSITION_JUMP = "position_jump"
+    SILENT_SENSOR = "silent_sensor"
+    SLOW_SENSOR = "slow_sensor"
+    FALLBACK = "fallback"
+    MOUNT = "mount"
+    BOW = "bow"
+    NOTHING_FREE = "nothing_free"
+    RUNTIME = "runtime"
+    LOG = "log"
+
+
+@dataclass(frozen=True)
+class Fault:
+    """One thing that is wrong. An error stops an output; anything else is a warning.
+
+    >>> print(Fault(FaultKind.BLIND, "blind: the image is dark"))
+    blind: the image is dark
+    """
+
+    kind: FaultKind
+    message: str
+    is_error: bool = True
+    subject: str = ""  # the sensor or setting, where the kind has several
+
+    def __str__(self) -> str:
+        return self.message

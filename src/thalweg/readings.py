@@ -1,0 +1,23 @@
+"""What the pose sensors report, as plain numbers."""
+
+from typing import Literal, NamedTuple
+
+Sensor = Literal["fix", "imu", "odometry", "transform", "gimbal", "height"]
+Channels = dict[str, tuple[float, ...]]  # named, and in units, as in `Telemetry`
+
+
+class Reading(NamedTuple):
+    """One message from a sensor. It holds no values if the sensor had nothing valid to say."""
+
+    sensor: Sensor
+    time_s: float
+    received_s: float
+    values: Channels
+
+    def shifted(self, seconds: float) -> "Reading":
+        return self._replace(time_s=self.time_s + seconds, received_s=self.received_s + seconds)
+
+
+def is_fix(lat: float, lon: float) -> bool:
+    """Receivers write NaN, or 0, 0, for "no fix"."""
+    return abs(lat) <= 90 and abs(lon) <= 180 and (lat, lon) != (0, 0)

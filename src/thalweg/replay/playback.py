@@ -1,0 +1,130 @@
+"""Feeds recordings to the core, with the models running ahead on every core of the machine."""
+
+import math
+from collections.abc import Callable, Generator, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain
+
+from thalweg.errors import ThalwegError, UnreadableImageError
+from thalweg.parallel import ordered_map
+from thalweg.pipeline.core import Core, Step, Work
+from thalweg.sources.recording import Frame, Recording, no_picture
+from thalweg.sources.telemetry import Telemetry
+
+_WAITING_PX = 40_000_000
+_LONGEST_BATCH = 100
+_SMALL = (16, 16)
+
+
+@dataclass(eq=False)
+class Played:
+    """One frame on its way through."""
+
+    recording: Recording
+    share_done: float
+    work: Work
+    damage: str | None = None  # why the frame itself is left out; its readings still count
+
+
+class Playback:
+    def __init__(
+        self, core: Core, track: Telemetry | None, workers: int, keeps_pictures: bool
+    ) -> None:
+        """`keeps_pictures` is for outputs that show the frames on which no model runs."""
+        self._core, self._track = core, track
+        self._workers, self._keeps_pictures = workers, keeps_pictures
+        self._recording: Recording | None = None
+        self._now_s = -math.inf
+
+    def segmented(self, recordings: Sequence[Recording]) -> Generator[Played, None, None]:
+        """Nothing is decided or written yet: that is for `play`."""
+        for index, recording in enumerate(recordings):
+            batches = self._batches(recording, partial(_share_of, index, len(recordings)))
+            first = next(batches, [])
+            # Decoded frames wait in memory, so fewer of them wait when they are large.
+            pixels = math.prod(first[0].work.frame.size) if first else 1
+            ahead = min(max(_WAITING_PX // pixels, self._workers), 3 * self._workers)
+            done = ordered_map(self._segment, chain([first], batches), self._workers, ahead)
+            noted = set()
+            for played in chain.from_iterable(done):
+                if played.damage and played.damage not in noted:
+                    recording.damage.append(played.damage)
+                    noted.add(played.damage)
+                yield played
+
+    def play(self, played: Played) -> Step | None:
+        """None for a damaged frame."""
+        core, frame = self._core, played.work.frame
+        if played.recording is not self._recording:
+            self.finish()
+            self._recording = played.recording
+            core.begin(stands_alone=not played.recording.is_continuous)
+            for sensor, topic in played.recording.sensors.items():
+                core.localizer.expect(sensor, topic)
+        for reading in frame.readings:
+            if self._now_s > -math.inf:  # as the nodes' watchdog would have
+                core.tick(reading.received_s)
+            core.localizer.add(reading)
+        if played.damage:
+            return None
+        self._now_s = frame.time_s if frame.received_s is None else frame.received_s
+        return core.process(played.work, self._now_s)
+
+    def finish(self) -> None:
+        """A bag may run on long after its camera died."""
+        recording, last_s, self._now_s = self._recording, self._now_s, -math.inf
+        if recording and recording.sensors and -math.inf < last_s < recording.end_s:
+            self._core.tick(recording.end_s)
+
+    def _batches(
+        self, recording: Recording, share_of: Callable[[float], float]
+    ) -> Iterator[list[Played]]:
+        """Each frame whose picture is needed, with those after it whose pictures are not."""
+        batch: list[Played] = []
+        misfits: dict[tuple[int, int], str] = {}
+        for frame, share in recording.frames():
+            work, damage = (
+                self._core.plan(self._with_track(frame), not recording.is_continuous),
+                None,
+            )
+            try:
+                self._core.localizer.mount.known_lens(frame)
+            except ThalwegError as error:
+                damage = (
+                    misfits.setdefault(frame.size, str(error))
+                    if recording.is_continuous
+                    else str(error)
+                )
+            if damage or not (work.wants_water or work.wants_spill or self._keeps_pictures):
+                work = Work(replace(work.frame, picture=no_picture), False, False)
+            elif batch:
+                yield batch
+                batch = []
+            batch.append(Played(recording, share_of(share), work, damage))
+            if len(batch) >= _LONGEST_BATCH:
+                yield batch
+                batch = []
+        if batch:
+            yield batch
+
+    def _with_track(self, frame: Frame) -> Frame:
+        if self._track is None:
+            return frame
+        telemetry = replace(frame.telemetry or Telemetry(), fixes=self._track.fixes)
+        return replace(frame, telemetry=telemetry)
+
+    def _segment(self, batch: list[Played]) -> list[Played]:
+        for played in batch:
+            work = played.work
+            try:
+                self._core.segment(work)
+                if work.frame.has_picture and work.frame.received_s is not None:
+                    work.frame.picture(_SMALL)  # a bag's image is decoded once, so do that here
+            except UnreadableImageError as error:
+                played.damage = str(error)
+        return batch
+
+
+def _share_of(index: int, count: int, share: float) -> float:
+    return (index + share) / count
