@@ -9,8 +9,6 @@ import typer
 from rich.progress import track
 
 from thalweg.inference.cpu import usable_cores
-from thalweg.inference.model_file import ModelFile
-from thalweg.inference.segmenter import Segmenter
 from thalweg.inference.segmenter import Segmenter
 from thalweg.sim.trials.trial import Conditions, run_trial
 
@@ -31,7 +29,14 @@ def _run(model: str | None, conditions: Conditions, seed: int) -> Counter[str]:
     return run_trial(seed, _segmenter(model) if model else None, conditions)
 
 
-def main(runs: int = 200, first_seed: int = 0, model: str | None = None, fix_hz: float | None = None, attitude_hz: float | None = None, height_error_m: float = 0.0) -> None:
+def main(
+    runs: int = 200,
+    first_seed: int = 0,
+    model: str | None = None,
+    fix_hz: float | None = None,
+    attitude_hz: float | None = None,
+    height_error_m: float = 0.0,
+) -> None:
     """Without --model, the masks are exact. Without a rate, each run draws its own."""
     conditions = Conditions(fix_hz, attitude_hz, height_error_m)
     seeds, total = range(first_seed, first_seed + runs), Counter[str]()
@@ -40,6 +45,8 @@ def main(runs: int = 200, first_seed: int = 0, model: str | None = None, fix_hz:
             track(seeds, "Runs"), pool.map(partial(_run, model, conditions), seeds), strict=True
         ):
             total += counts
+            if wrong := counts["thalweg solid"] + counts["thalweg afloat"] if not model else 0:
+                print(f"seed {seed}: {wrong} obstacle cells were free")
             if not counts["arrivals"]:
                 print(f"seed {seed}: {'collided' if counts['collisions'] else 'did not arrive'}")
     print(

@@ -11,14 +11,13 @@ from contextlib import closing
 from pathlib import Path
 
 import numpy as np
+from thalweg.pipeline.trip import Trip
 
 from thalweg.config import load_config
 from thalweg.geometry.geodesy import LocalFrame
-from thalweg.inference.segmentation import Segmentation
-from thalweg.inference.segmentation import survey_of
+from thalweg.inference.segmentation import Segmentation, survey_of
 from thalweg.localization.mount import CameraMount
 from thalweg.pipeline.perception import Perceived
-from thalweg.pipeline.trip import Trip
 from thalweg.replay.results import write_results
 from thalweg.reporting.summary import Summary
 from thalweg.sim.render import render

@@ -9,7 +9,7 @@ import torch
 from timing import median_ms
 
 from thalweg.inference.cpu import open_session
-from thalweg.inference.model_file import INPUT, ModelFile
+from thalweg.inference.model_file import INPUT
 from thalweg.inference.segmenter import Segmenter
 from thalweg_training.data.synthetic import simulated_frame
 from thalweg_training.export.tracing import trace
@@ -46,7 +46,6 @@ def main() -> None:
         for name in ("ewasr", "pyramid")
     }
     runs["water"], runs["spill"] = partial(water.segment, image), partial(spill.segment, image)
-    runs["water, borrowing"] = partial(water.segment, image, None, water.segment(image).context)
     times = median_ms(runs, rounds=20)
     with torch.inference_mode():
         for name in ("ewasr", "wodis", "wasr"):

@@ -12,11 +12,13 @@ import onnx
 import yaml
 from PIL import Image
 
+from thalweg.config import Config
 from thalweg.geometry.lens import Lens
 from thalweg.geometry.rotations import BODY_FROM_OPTICAL, from_euler
 from thalweg.geometry.view import View
 from thalweg.inference.model_file import ModelCard
 from thalweg.inference.segmentation import Segmentation
+from thalweg.localization.estimator import PoseEstimator
 from thalweg.spills.reading import reading
 
 PINHOLE = Lens.from_field_of_view(512, 384, 80)
@@ -126,3 +128,10 @@ def wait_for(condition, seconds=40):
 def read_spills(log):
     with reading(log) as reader:
         return [replace(spill, evidence=reader.evidence(spill.id)) for spill in reader.spills()]
+
+
+def poses_along(telemetry, config=None):
+    """Gives the pose at any time, with the whole track known ahead."""
+    estimator = PoseEstimator(config or Config())
+    estimator.sensors.preload(telemetry)
+    return lambda time_s: estimator.estimate(time_s).on_earth

@@ -18,7 +18,7 @@ from thalweg.localization.estimator import PoseEstimator
 from thalweg.localization.mount import CameraMount
 from thalweg.ros_io import outgoing
 from thalweg.ros_io.bag_writer import BagWriter
-from thalweg.ros_io.incoming import PoseFeed, image_of
+from thalweg.ros_io.incoming import image_of, reading_of
 from thalweg.sources.opening import open_recordings, read_telemetry
 from thalweg.sources.recording import Frame
 
@@ -75,19 +75,26 @@ def imu(*degrees):
     return SimpleNamespace(orientation=quaternion(*degrees), orientation_covariance=[0])
 
 
+def hearing(config, **messages):
+    """An estimator that got these messages, by sensor, at 5 s."""
+    estimator = PoseEstimator(config)
+    for sensor, message in messages.items():
+        estimator.add(reading_of(sensor, message, 5.0, config.pose))
+    return estimator
+
+
 def test_a_gimbal_as_mavros_reports_it():
-    feed = PoseFeed(PoseConfig())
-    feed.add("imu", imu(10, 10, 90), 5.0)
-    feed.add("gimbal", quaternion(0, -90, 30), 5.0)  # straight down, turned to the right
-    pose = PoseEstimator(Config(vehicle="drone")).pose_at(feed.telemetry, 5.0)
+    gimbal = quaternion(0, -90, 30)  # straight down, turned to the right
+    pose = (
+        hearing(Config(vehicle="drone"), imu=imu(10, 10, 90), gimbal=gimbal).estimate(5.0).on_earth
+    )
     angles = (pose.camera_tilt.pitch_rad, pose.heading.yaw_rad, pose.body_yaw_rad)
     assert np.degrees(angles) == pytest.approx([90, 60, 90])
 
 
 def test_an_imu_on_its_side_can_be_declared():
-    feed = PoseFeed(PoseConfig(imu_mount_deg=(90, 0, 0)))
-    feed.add("imu", imu(90, 0, 40), 5.0)
-    assert feed.telemetry.body_tilt.at(5.0, 0) == pytest.approx((0, 0), abs=1e-9)
+    reading = reading_of("imu", imu(90, 0, 40), 5.0, PoseConfig(imu_mount_deg=(90, 0, 0)))
+    assert reading.values["body_tilt"] == pytest.approx((0, 0), abs=1e-9)
 
 
 def write_bag(path, cameras, frames=3):
@@ -147,8 +154,8 @@ def test_a_recorded_replay_replays_to_the_same_spill(voyage, tmp_path):
     )
     with AnyReader([first / "recording"]) as reader:
         counts = {topic: info.msgcount for topic, info in reader.topics.items()}
-    # The first four frames have no heading, until the banks bear the course out.
-    assert (counts["/thalweg/grid"], counts["/thalweg/scan"], counts["/tf"]) == (60, 56, 60)
+    # Five frames have no heading, until the banks bear the course out. Two more earn the grid.
+    assert (counts["/thalweg/grid"], counts["/thalweg/scan"], counts["/tf"]) == (60, 53, 60)
     assert counts["/thalweg/spills"] and counts["/thalweg/markers"] and counts["/thalweg/overlay"]
     assert thalweg("replay", first / "recording", *config, "--out", second).returncode == 0
     (before,), (after,) = (read_spills(out / "spills.gpkg") for out in (first, second))
@@ -193,10 +200,9 @@ def test_the_finished_files_of_a_bag_survive_a_power_cut(tmp_path):
 
 
 def test_a_silent_gimbal_is_not_replaced_by_the_configured_pitch():
-    config, feed = load_config("drone"), PoseFeed(PoseConfig())
-    feed.add("gimbal", quaternion(0, -25, 0), 5.0)
-    frame = Frame(9.0, (640, 480), None, "", feed.telemetry)
-    poses = (PoseEstimator(config).pose_at(feed.telemetry, time_s) for time_s in (5.0, 9.0))
+    config, frame = load_config("drone"), Frame(9.0, (640, 480), None, "")
+    estimator = hearing(config, gimbal=quaternion(0, -25, 0))
+    poses = (estimator.estimate(time_s).on_earth for time_s in (5.0, 9.0))
     assert [CameraMount(config).view(frame, pose, (64, 48)) is None for pose in poses] == [
         False,
         True,
@@ -205,9 +211,7 @@ def test_a_silent_gimbal_is_not_replaced_by_the_configured_pitch():
 
 @pytest.mark.parametrize(("flags", "yaw_deg"), [(12, 10), (16 + 32, 10), (16, 60), (64, 60)])
 def test_a_gimbal_as_ardupilot_reports_it(flags, yaw_deg):
-    feed = PoseFeed(PoseConfig())
-    feed.add("imu", imu(0, 0, 40), 5.0)
-    feed.add("gimbal", SimpleNamespace(q=quaternion(0, -45, 30), flags=flags), 5.0)
-    pose = PoseEstimator(Config(vehicle="drone")).pose_at(feed.telemetry, 5.0)
+    gimbal = SimpleNamespace(q=quaternion(0, -45, 30), flags=flags)
+    pose = hearing(Config(vehicle="drone"), imu=imu(0, 0, 40), gimbal=gimbal).estimate(5.0).on_earth
     angles = (pose.camera_tilt.pitch_rad, pose.heading.yaw_rad)
     assert np.degrees(angles) == pytest.approx([45, yaw_deg])

@@ -9,11 +9,10 @@ import numpy as np
 import pytest
 import shapely
 
-from helpers import FISHEYE, certain, ground_points, read_spills, view_of
+from helpers import FISHEYE, certain, ground_points, poses_along, read_spills, view_of
 from surveying import ABOVE, DATUM, Surveyor, centre_m
 from thalweg.config import Config, load_config
 from thalweg.geometry.pose import Fix, Heading, Pose, Tilt
-from thalweg.localization.estimator import PoseEstimator
 from thalweg.localization.mount import CameraMount
 from thalweg.spills.current import Current
 from thalweg.spills.detection import SpillDetection
@@ -161,7 +160,7 @@ def test_a_quay_logs_waste_and_oil_in_one_place_as_two_events(log):
     with closing(Surveyor(log)) as surveyor:
         for time_s in range(3):
             frame = surveyor.frame(time_s)
-            pose = PoseEstimator(config).pose_at(frame.telemetry, frame.time_s)
+            pose = poses_along(frame.telemetry, config)(frame.time_s)
             surveyor.recorder.observe(
                 frame, mask, CameraMount(config).view(frame, pose, mask.size), pose
             )

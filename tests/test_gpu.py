@@ -13,9 +13,8 @@ from thalweg.inference.gpu import builder, cuda
 from thalweg.inference.gpu.engines import CachedEngine
 from thalweg.inference.model_file import ModelFile
 from thalweg.inference.precision import derive, graph_in
+from thalweg.inference.runtimes import open_tensorrt, prepare_engine
 from thalweg.inference.segmenter import Segmenter
-from thalweg.inference.runtimes import open_tensorrt
-from thalweg.inference.runtimes import prepare_engine
 from thalweg.inference.self_check import check_frame, require_agreement
 
 HAS_GPU = cuda.gpu_name() is not None

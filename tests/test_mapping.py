@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 
 from helpers import FISHEYE, PINHOLE, centres, certain, ground_points, load_map, view_of
 from thalweg.config import GridConfig
+from thalweg.geometry.pose import Travel
 from thalweg.inference.segmentation import Segmentation
 from thalweg.mapping.grid import FREE, OCCUPIED, UNKNOWN, Grid
 from thalweg.mapping.map_files import write_map
 from thalweg.mapping.mapper import Mapper, single_frame_grid
-from thalweg.mapping.scan import free_ranges_m
 from thalweg.mapping.survey import SurveyMap
 from thalweg.sim.render import render
 from thalweg.sim.scene import Obstacle, Scene, random_scene
@@ -101,7 +101,7 @@ def settled(survey=None):
 
 def test_evidence_ages():
     rolling = settled().rolling
-    states = [{*np.unique(rolling.snapshot(time_s).cells)} for time_s in (101, 103, 111)]
+    states = [{*np.unique(rolling.snapshot(time_s).cells)} for time_s in (0.8, 2.8, 10.8)]
     assert states == [{FREE, OCCUPIED, UNKNOWN}, {OCCUPIED, UNKNOWN}, {UNKNOWN}]
 
 
@@ -116,16 +116,18 @@ def test_nothing_is_free_when_blind_lost_or_sent_back_in_time(blind, view, time_
 
 
 def test_the_window_follows_the_boat_and_the_world_stays_put():
-    grid = settled().update(certain(water_until(0)), view_of(east=-0.6, north=0.4, yaw=180), 100.3)
+    # Its velocity, averaged with the rest before it, accounts for the step.
+    view = replace(view_of(east=-0.6, north=0.4, yaw=180), travel=Travel(-12 + 8j))
+    grid = settled().update(certain(water_until(0)), view, 100.3)
     assert grid.origin_m == pytest.approx((-20.6, -19.6), abs=0.21)
     assert (cell(grid, 2.5), cell(grid, 4.1)) == (FREE, OCCUPIED)
 
 
 def test_the_survey_keeps_a_long_trip_in_sheets():
     survey = SurveyMap(0.2)
-    mapper, water = Mapper(GridConfig(), survey, stands_alone=True), certain(water_until(4.1))
+    water = certain(water_until(4.1))
     for index in range(100):
-        mapper.update(water, view_of(east=index * 60.0), index * 40)
+        single_frame_grid(water, view_of(east=index * 60.0), SETTINGS, survey)
     sheets = list(survey.sheets(4096))
     each = (single_frame_grid(water, view_of(), SETTINGS).cells == FREE).sum()
     assert len(sheets) == 8
@@ -160,8 +162,9 @@ def test_the_patch_under_the_bow_is_free_only_while_the_water_beyond_it_is():
 def test_the_scan_stops_short_of_an_obstacle_and_says_nothing_of_what_is_out_of_view():
     view, mapper = view_of(east=500, yaw=90), Mapper(SETTINGS)
     east, north = ground_points(view)
-    grid = mapper.update(certain((north < 9) & ~((north > 3) & (east < 499.5))), view, 0)
-    ranges_m = free_ranges_m(grid, mapper.sighting, 500, 0, np.pi / 2)
+    for time_s in (0, 0.1, 0.2):
+        grid = mapper.update(certain((north < 9) & ~((north > 3) & (east < 499.5))), view, time_s)
+    ranges_m = mapper.scan(grid, 500, 0, np.pi / 2).ranges_m
     left, right = ranges_m[180 + 25], ranges_m[180 - 25]
     assert 2.8 < left < 3 / np.cos(np.radians(25)) and 8 < right < 10
     assert np.isnan(ranges_m[:130]).all() and np.nanmin(ranges_m) > 2.5
@@ -180,11 +183,12 @@ def test_a_log_that_slips_under_the_bow_never_turns_free(height_m):
     log = Obstacle("log", 4.1, 0, 0.1, height_m, (0.4, 0.3, 0.2), length_m=1, yaw_rad=np.pi / 2)
     scene, mapper = Scene(bend_m=0, obstacles=(log,)), Mapper(SETTINGS)
     for index, east in enumerate(np.arange(2.4, 3.8, 0.1).tolist()):
-        view = view_of(east=east, height=0.8, pitch=8)
+        view = replace(view_of(east=east, height=0.8, pitch=8), travel=Travel(1 + 0j))
         water = certain(render(scene, view).water)
         grid = mapper.update(water, view, index / 10)
         assert cell(grid, 4.1) != FREE
-        assert free_ranges_m(grid, mapper.sighting, east, 0, 0)[180] < 4.1 - east
+        assert index < 2 or mapper.scan(grid, east, 0, 0).ranges_m[180] < 4.1 - east
+    view = replace(view, travel=Travel())
     for later_s in np.arange(2, 30, 0.5):
         assert cell(mapper.update(water, view, later_s), 4.1) != FREE
 
@@ -195,12 +199,3 @@ def test_water_that_was_last_seen_in_doubt_is_not_free_on_the_survey():
     mapper.update(doubtful, view_of(), 100.3)
     (sheet,) = survey.sheets(4096)
     assert (cell(sheet, 1.5), cell(sheet, 3.5)) == (FREE, UNKNOWN)
-
-
-def test_a_borrowed_mask_blocks_water_but_never_opens_what_the_last_whole_one_blocked():
-    mapper, blocked = Mapper(SETTINGS), certain(water_until(4.1))
-    clear = certain(water_until(9))
-    missed, noticed = (replace(water, is_borrowed=True) for water in (clear, blocked))
-    masks = [blocked, *[missed] * 9, clear, missed, missed, noticed]
-    states = [cell(mapper.update(w, view_of(), n / 30), 5, 0) for n, w in enumerate(masks)]
-    assert [state == FREE for state in states] == [False] * 12 + [True, False]

@@ -12,15 +12,13 @@ from thalweg import shipped
 from thalweg.config import Config, PoseConfig
 from thalweg.errors import ThalwegError
 from thalweg.inference.blindness import why_blind
-from thalweg.inference.borrowing import Borrowing
-from thalweg.inference.cpu import CpuRuntime
-from thalweg.inference.freezing import FreezeDetector
 from thalweg.inference.model_file import ModelCard, ModelFile
 from thalweg.inference.segmentation import Decision
-from thalweg.inference.segmentation import Segmentation
 from thalweg.inference.segmenter import Segmenter
 from thalweg.inference.self_check import check_frame
-from thalweg.pipeline.perception import Perception
+from thalweg.pipeline.core import Core
+from thalweg.rate_limiter import RateLimiter
+from thalweg.replay.playback import Playback
 from thalweg.reporting.video_writer import VideoWriter
 from thalweg.sim.render import render
 from thalweg.sim.voyage import DEMO_SCENE
@@ -121,39 +119,34 @@ def test_a_model_that_shares_weights_needs_the_very_file_that_has_them(tmp_path)
 def test_a_model_that_asks_for_the_horizon_gets_the_measured_one_in_a_replay(voyage, tmp_path):
     camera = {"horizontal_fov_deg": 90, "height_m": 0.5, "pitch_deg": 20}
     config = Config(camera=camera, models={"water": horizon_model(tmp_path)})
-    with closing(Perception(config)) as perception:
-        seen = next(perception.over(open_recordings([voyage[1] / "camera.mp4"], PoseConfig())[0]))
-    assert seen.water.classes[:, 64].argmax() == pytest.approx(
-        48 - 64 * np.tan(np.radians(20)), abs=1
-    )
+    camera_file = [voyage[1] / "camera.mp4"]
+    with closing(Segmenter.for_task(config, "water")) as water:
+        playback = Playback(Core(config, {"water": water}, may_assume=True), None, 1, False)
+        step = playback.play(next(playback.segmented(open_recordings(camera_file, PoseConfig()))))
+    horizon_row = step.mapping.water.mask.classes[:, 64].argmax()
+    assert horizon_row == pytest.approx(48 - 64 * np.tan(np.radians(20)), abs=1)
 
 
 @pytest.mark.parametrize(
-    ("rate_hz", "pattern"), [(15, "WWWWWW"), (25, "WbWbWb"), (30, "WbbWbb"), (120, "WbbWbb")]
+    ("camera_hz", "masks"), [(5, 50), (10, 100), (12, 120), (25, 100), (60, 100)]
 )
-def test_the_whole_model_runs_at_least_ten_times_a_second(rate_hz, pattern):
-    borrowing = Borrowing()
-    found = "".join("Wb"[borrowing.is_allowed(n / rate_hz)] for n in range(6))
-    assert found == pattern and not borrowing.is_allowed(0)
+def test_a_camera_with_jitter_still_gets_ten_masks_a_second(camera_hz, masks):
+    jitter_s = np.random.default_rng(0).uniform(-0.003, 0.003, 10 * camera_hz)
+    limiter, times_s = RateLimiter(10), 5 + np.arange(10 * camera_hz) / camera_hz + jitter_s
+    assert masks <= sum(map(limiter.is_due, times_s)) <= masks + 1
+    assert limiter.is_due(times_s[-1])  # a stopped clock is passed on, to be found out
 
 
-def test_fast_video_borrows_and_its_whole_frames_are_the_undivided_models(tmp_path):
+def test_every_mask_of_fast_video_is_the_whole_models(tmp_path):
     with closing(VideoWriter(tmp_path / "a.mp4", (512, 384))) as video:
-        for n in range(4):
-            video.add(np.roll(check_frame(), 3 * n, axis=1), n / 30)
-    (recording,) = open_recordings([tmp_path / "a.mp4"], PoseConfig())
-    with closing(Perception(Config())) as perception:
-        frames = list(perception.over(recording))
-    assert [seen.water.is_borrowed for seen in frames] == [False, True, True, False]
-    model = ModelFile.open("water")
-    undivided = Segmenter(model, CpuRuntime(model))
-    for seen, least in zip(frames, (0.9999, 0.99, 0.99, 0.9999), strict=True):
-        expected = undivided.segment(seen.frame.picture(undivided.size))
-        assert (seen.water.classes == expected.classes).mean() > least
-
-
-def test_a_repeated_picture_counts_once_the_whole_model_has_seen_it():
-    watch, nothing = FreezeDetector(), np.zeros((4, 4), np.uint8)
-    masks = [Segmentation(nothing, nothing, glance=nothing, is_borrowed=b) for b in (1, 1, 0, 0)]
-    counted = [watch.judged(mask, n / 30) is not None for n, mask in enumerate(masks)]
-    assert counted == [True, False, True, False]
+        for n in range(7):
+            video.add(np.roll(check_frame(), 9 * n, axis=1), n / 30)
+    water = Segmenter("water")
+    playback = Playback(Core(Config(), {"water": water}, may_assume=True), None, 2, False)
+    steps = map(
+        playback.play, playback.segmented(open_recordings([tmp_path / "a.mp4"], PoseConfig()))
+    )
+    seen = [step.mapping.water for step in steps if step.mapping]
+    assert [each.frame.time_s for each in seen] == pytest.approx([0, 0.1, 0.2])
+    for each in seen:
+        assert (each.mask.classes == water(each.frame.picture((512, 384))).classes).all()

@@ -6,11 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from helpers import refusal, thalweg, write_gpx
+from helpers import poses_along, refusal, thalweg, write_gpx
 from thalweg.clock import iso_of
 from thalweg.config import Config
 from thalweg.geometry.geodesy import LocalFrame
-from thalweg.localization.estimator import PoseEstimator
 from thalweg.sources import gpmf
 from thalweg.sources.opening import read_telemetry
 from thalweg.sources.telemetry import Telemetry
@@ -103,31 +102,31 @@ def northwards(times_s, speed_mps=2.0):
 
 
 def test_the_pose_is_interpolated_to_the_frame():
-    estimator, telemetry = PoseEstimator(Config()), northwards(range(10))
-    estimator.pose_at(telemetry, 0)
-    pose = estimator.pose_at(telemetry, 4.25)
+    pose_at = poses_along(northwards(range(10)))
+    pose_at(0)
+    pose = pose_at(4.25)
     assert pose.position_m == pytest.approx((0, 8.5), abs=1e-3)
     assert (pose.heading.yaw_rad, pose.heading.source) == (pytest.approx(math.pi / 2), "course")
 
 
 @pytest.mark.parametrize("time_s", [-1, 30, 62])
 def test_no_position_is_invented_in_a_gap_or_past_the_ends(time_s):
-    pose = PoseEstimator(Config()).pose_at(northwards([0, 1, 60, 61]), time_s)
+    pose = poses_along(northwards([0, 1, 60, 61]))(time_s)
     assert (pose.fix, pose.position_m, pose.heading) == (None, None, None)
 
 
 def test_a_fix_between_sparse_points_is_less_certain():
-    errors = [PoseEstimator(Config()).pose_at(northwards([0, 10]), t).fix.error_m for t in (0, 5)]
+    errors = [poses_along(northwards([0, 10]))(t).fix.error_m for t in (0, 5)]
     assert errors[1] > errors[0] + 5
 
 
 def test_course_is_no_heading_at_rest_or_in_the_air():
-    assert PoseEstimator(Config()).pose_at(northwards(range(10), 0.1), 5).heading is None
-    assert PoseEstimator(Config(vehicle="drone")).pose_at(northwards(range(10)), 5).heading is None
+    assert poses_along(northwards(range(10), 0.1))(5).heading is None
+    assert poses_along(northwards(range(10)), Config(vehicle="drone"))(5).heading is None
 
 
 def test_longitude_is_interpolated_the_short_way_round():
     telemetry = Telemetry()
     telemetry.add_fix(0, 10, 179.99999)
     telemetry.add_fix(1, 10, -179.99999)
-    assert abs(PoseEstimator(Config()).pose_at(telemetry, 0.5).fix.lon) == pytest.approx(180)
+    assert abs(poses_along(telemetry)(0.5).fix.lon) == pytest.approx(180)

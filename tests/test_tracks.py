@@ -8,11 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from helpers import write_video
+from helpers import poses_along, write_video
 from thalweg.clock import iso_of
 from thalweg.config import Config
 from thalweg.errors import ThalwegError
-from thalweg.localization.estimator import PoseEstimator
 from thalweg.localization.mount import CameraMount
 from thalweg.sources.opening import open_recordings, read_telemetry
 
@@ -45,8 +44,8 @@ def test_the_first_fix_of_a_real_file(data, name):
     fixes = [values[:2] for _, values in telemetry.fixes]
     assert fixes[:1] == ([pytest.approx(FIRST_FIXES[name], abs=1e-7)] if FIRST_FIXES[name] else [])
     assert "navsat" not in name or len(fixes) == 120
-    estimator = PoseEstimator(Config(vehicle="drone"))
-    jumps = [estimator.pose_at(telemetry, time_s).has_jumped for time_s in telemetry.fixes.times]
+    pose_at = poses_along(telemetry, Config(vehicle="drone"))
+    jumps = [pose_at(time_s).has_jumped for time_s in telemetry.fixes.times]
     assert sum(jumps) <= len(jumps) / 100
 
 
@@ -65,7 +64,7 @@ def test_a_video_takes_its_pose_from_the_srt_beside_it(tmp_path, more, settings,
     config = Config(vehicle="drone", **settings)
     (recording,) = open_recordings([video], config.pose)
     frame = [*recording.frames()][-1][0]
-    pose = PoseEstimator(config).pose_at(frame.telemetry, frame.time_s)
+    pose = poses_along(frame.telemetry, config)(frame.time_s)
     view = CameraMount(config).view(frame, pose, (64, 48))
     assert recording.is_aerial and pose.fix.lon == pytest.approx(10.000025)
     assert (pose.heading and pose.heading.source) == source and bool(view) == bool(source)

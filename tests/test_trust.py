@@ -9,14 +9,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from helpers import FISHEYE, PINHOLE, centres, certain, ground_points, view_of
+from helpers import FISHEYE, PINHOLE, centres, certain, ground_points, poses_along, view_of
 from thalweg.calibration.proposal import hull_outline
 from thalweg.config import Config, GridConfig
-from thalweg.geometry.pose import Pose, TimingMargin
+from thalweg.geometry.pose import Pose, TimingMargin, Travel
 from thalweg.inference.blindness import why_blind
 from thalweg.inference.freezing import FreezeDetector
 from thalweg.inference.self_check import check_frame
-from thalweg.localization.estimator import PoseEstimator
 from thalweg.localization.mount import CameraMount
 from thalweg.mapping.grid import FREE, OCCUPIED
 from thalweg.mapping.mapper import Mapper
@@ -41,7 +40,8 @@ def drive(views, settings=None, masks=None, survey=None):
 
 
 def ahead(count, **changes):
-    return [replace(view_of(), east_m=0.15 * index, **changes) for index in range(count)]
+    under_way = replace(view_of(), travel=Travel(1.5 + 0j), **changes)
+    return [under_way.moved(0.15 * index, 0) for index in range(count)]
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -58,7 +58,16 @@ def test_the_quick_mask_agrees_with_the_rendering():
 
 
 @given(
-    st.sampled_from(["tilt_error_rad", "heading_error_rad", "drift_mps", "timing", "debris_mps"]),
+    st.sampled_from(
+        [
+            "tilt_error_rad",
+            "heading_error_rad",
+            "drift_mps",
+            "height_margin_m",
+            "timing",
+            "debris_mps",
+        ]
+    ),
     st.floats(0, 1),
     st.floats(0, 1),
 )
@@ -67,7 +76,7 @@ def test_more_uncertainty_never_frees_a_cell(name, one, other):
         if name == "debris_mps":
             return drive(ahead(5), GridConfig(debris_mps=9 * amount, beam_m=0)).cells == FREE
         value = TimingMargin(0.01, -0.02, 0.03, 0.2).times(amount) if name == "timing" else amount
-        value = value / 20 if name == "tilt_error_rad" else value
+        value = value / 20 if name in ("tilt_error_rad", "height_margin_m") else value
         return drive(ahead(5, **{name: value}), GridConfig(beam_m=0)).cells == FREE
 
     assert not (free(max(one, other)) & ~free(min(one, other))).any()
@@ -82,10 +91,10 @@ def test_the_grid_is_the_same_far_from_the_origin(east_m, north_m):
 
 
 def test_a_course_and_a_position_hold_across_the_antimeridian():
-    telemetry, estimator = Telemetry(), PoseEstimator(Config())
+    telemetry = Telemetry()
     for second in range(9):
         telemetry.add_fix(second, 0.001, math.remainder(179.99996 + 1e-5 * second, 360))
-    poses = [estimator.pose_at(telemetry, time_s) for time_s in (2, 4.2, 6)]
+    poses = [*map(poses_along(telemetry), (2, 4.2, 6))]
     assert [pose.position_m[0] for pose in poses] == pytest.approx([0, 2.45, 4.45], abs=0.01)
     assert all(abs(pose.heading.yaw_rad) < 1e-3 for pose in poses)
 
@@ -136,16 +145,17 @@ def test_an_impossible_pose_or_time_frees_nothing_and_says_why(change, time_s, w
     for index in range(4):
         assert (mapper.update(OPEN_WATER, view_of(), index / 10).cells == FREE).any() == (index > 1)
     grid = mapper.update(OPEN_WATER, replace(view_of(), **change), time_s)
-    assert why in mapper.fault and not (grid.cells == FREE).any()
+    assert why in mapper.fault.message and not (grid.cells == FREE).any()
 
 
 @pytest.mark.parametrize("stays", [False, True])
 def test_a_gps_jump_gives_no_position_and_no_false_course(stays):
-    telemetry, estimator = Telemetry(), PoseEstimator(Config())
+    telemetry = Telemetry()
     for second in range(21):
         is_off = second >= 10 if stays else second == 10
         telemetry.add_fix(second, 40 + 2e-4 * is_off, 10 + 2e-5 * second)
-    poses = {t: estimator.pose_at(telemetry, t) for t in np.arange(1, 19, 0.25).tolist()}
+    pose_at = poses_along(telemetry)
+    poses = {t: pose_at(t) for t in np.arange(1, 19, 0.25).tolist()}
     assert (
         poses[9.5].has_jumped
         and poses[9.5].fix is None
@@ -180,7 +190,7 @@ def test_a_repeated_picture_is_skipped_and_then_called_frozen():
 def test_something_doubtful_that_passes_under_the_bow_is_never_free():
     mapper = Mapper(GridConfig())
     for index in range(45):
-        view = view_of(east=index / 10)
+        view = replace(view_of(east=index / 10), travel=Travel(1 + 0j))
         east, north = ground_points(view)
         water = OPEN_WATER.classes.view(bool) & ~(np.hypot(east - 4.1, north - 0.1) < 0.25)
         unsure = replace(certain(water), confidence=np.where(water, 255, 100).astype(np.uint8))
@@ -192,4 +202,4 @@ def test_a_jump_in_the_newest_fix_is_not_carried_forward():
     telemetry = Telemetry()
     for step in range(10):
         telemetry.add_fix(step / 5, 40 + 0.002 * (step == 9), 10)
-    assert PoseEstimator(Config()).pose_at(telemetry, 1.85).has_jumped
+    assert poses_along(telemetry)(1.85).has_jumped

@@ -44,3 +44,7 @@ class Fault:
 
     def __str__(self) -> str:
         return self.message
+
+
+def blindness(why: str) -> Fault:
+    return Fault(FaultKind.BLIND, f"blind: {why}", subject=why)

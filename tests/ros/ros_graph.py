@@ -103,9 +103,15 @@ class Graph:
     def latest_grid(self):
         return grid_of(wait_for(lambda: self.heard["/thalweg/grid"])[-1])
 
+    def statuses(self, node):
+        statuses = (each for array in self.heard["/diagnostics"] for each in array.status)
+        return [each for each in statuses if each.name == f"thalweg: {node}"]
+
     def status(self, node):
-        statuses = [each for array in self.heard["/diagnostics"] for each in array.status]
-        return "".join([s.message for s in statuses if s.name == f"thalweg: {node}"][-1:])
+        return "".join(each.message for each in self.statuses(node)[-1:])
+
+    def figure(self, node, key):
+        return next(float(each.value) for each in self.statuses(node)[-1].values if each.key == key)
 
     def close(self):
         codes = {name: self.stop(name) for name in list(self.processes)}

@@ -12,24 +12,35 @@ import yaml
 
 pytest.importorskip("thalweg_ros.node", reason="ROS 2 is not here; tests/ros/run installs it")
 
+from rclpy.serialization import deserialize_message
 from ros_graph import grid_of
 from rosbags.highlevel import AnyReader
 
+from bag_making import CAMERA_TOPIC, write_trip
 from gopro_stand_in import GoProStandIn
 from helpers import FISHEYE, centres, horizon_model, read_spills, thalweg, view_of, wait_for
 from thalweg import shipped
-from thalweg.config import Config
 from thalweg.geometry.rotations import from_euler
-from thalweg.localization.estimator import PoseEstimator
-from thalweg.mapping.grid import FREE, UNKNOWN
+from thalweg.mapping.grid import FREE, OCCUPIED, UNKNOWN
 from thalweg.ros_io import outgoing
-from thalweg.ros_io.incoming import POSE_INPUTS, image_of
+from thalweg.ros_io.incoming import POSE_INPUTS, image_of, stamp_s
 from thalweg.sim.render import render
 from thalweg.sim.voyage import DEMO_SCENE, START_S
 from thalweg.sources.images import read_image
-from thalweg.sources.opening import read_telemetry
+from thalweg_ros.messages import message_class
 
 FIVE = ("camera", "water", "spill", "grid", "logger")
+HANGING_MAPPER = """
+import os, time
+from thalweg.mapping import mapper
+
+def observe(*arguments, original=mapper.observe):
+    while os.path.exists("{flag}"):
+        time.sleep(0.01)
+    return original(*arguments)
+
+mapper.observe = observe
+"""
 RIVER = render(DEMO_SCENE, view_of(FISHEYE)).image
 
 
@@ -46,57 +57,70 @@ def is_unknown(graph):
     return (graph.latest_grid().cells == UNKNOWN).all()
 
 
-def test_five_processes_find_what_replay_finds(graph, voyage, tmp_path):
-    folder, out = voyage[1], tmp_path / "replayed"
-    config = vehicle_file(tmp_path, folder / "boat.yaml", source=str(folder / "camera.mp4"))
-    # The replay's heading is its course; the live boat gets the same from an IMU.
-    config.write_text(
-        config.read_text().replace("pose: {", "pose: {course_error_deg: 3, timing_error_s: 0, ")
-    )
-    inputs = (folder / "camera.mp4", "--track", folder / "track.gpx", "--config", config)
-    assert thalweg("replay", *inputs, "--record", "--out", out).returncode == 0
-    with AnyReader([out / "recording"]) as bag:
-        messages = bag.messages(bag.topics["/thalweg/grid"].connections)
-        expected = [grid_of(bag.deserialize(raw, c.msgtype)) for c, _, raw in messages]
+def messages_in(bag_folder, *topics):
+    """Each one's topic, type, time of recording and bytes."""
+    with AnyReader([bag_folder]) as bag:
+        connections = [c for c in bag.connections if not topics or c.topic in topics]
+        return [
+            (c.topic, c.msgtype, at_ns * 1e-9, bytes(raw))
+            for c, at_ns, raw in bag.messages(connections)
+        ]
 
-    graph.start(*FIVE, config=config, use_sim_time="true")
+
+def by_stamp(messages):
+    return {round(stamp_s(message, 0), 4): message for message in messages}
+
+
+@pytest.mark.parametrize("imu", ["none", POSE_INPUTS["imu"][1]], ids=["fixes alone", "with an IMU"])
+def test_five_processes_and_a_replay_of_the_same_bag_agree(graph, voyage, tmp_path, imu):
+    bag, out = write_trip(tmp_path / "bag", *voyage, imu_hz=20 * (imu != "none")), tmp_path / "out"
+    config = vehicle_file(tmp_path, voyage[1] / "boat.yaml", source=str(voyage[1] / "camera.mp4"))
+    assert thalweg("replay", bag, "--config", config, "--record", "--out", out).returncode == 0
+    replayed = {
+        topic: by_stamp(
+            deserialize_message(raw, message_class(kind))
+            for _, kind, _, raw in messages_in(out / "recording", topic)
+        )
+        for topic in ("/thalweg/grid", "/thalweg/scan")
+    }
+
+    # The camera node runs as on a boat, but out of the way of the bag's images.
+    graph.listen("/thalweg/water/segmentation", "thalweg_msgs/Segmentation")
+    graph.start(*FIVE, config=config, use_sim_time="true", imu=imu, image=CAMERA_TOPIC)
     graph.outlet("/clock", "rosgraph_msgs/Clock", listeners=5)
-    graph.await_pose_listeners(2)
-    wait_for(lambda: graph.probe.count_subscribers("/thalweg/image") == 2)
-    track, estimator, grids = read_telemetry(folder / "track.gpx"), PoseEstimator(Config()), []
-
-    def advance(clock_s, track_s):
-        pose = estimator.pose_at(track, track_s)
-        graph.send_clock(clock_s)
-        time.sleep(0.01)
-        graph.send_pose(clock_s, pose.fix.lat, pose.fix.lon, pose.heading.yaw_rad)
-
-    # A rehearsal, until every node has found the others. Turning the clock back rewinds the file.
-    time.sleep(2)
-    rehearsal = (START_S + 1000 + step / 10 for step in range(100))
-    while not (graph.heard["/thalweg/scan"] and graph.heard["/thalweg/spill/segmentation"]):
-        advance(next(rehearsal), START_S)
-        time.sleep(0.5)
+    messages = messages_in(bag)
+    for topic, kind in {message[:2] for message in messages}:
+        graph.outlet(topic, kind, listeners=2)
+    wait_for(lambda: graph.probe.count_subscribers("/thalweg/water/segmentation") == 3)
     graph.send_clock(START_S)
-    time.sleep(0.15)
-    for index, time_s in enumerate(track.fixes.times):
-        pose = estimator.pose_at(track, time_s)
-        graph.send_pose(time_s, pose.fix.lat, pose.fix.lon, pose.heading.yaw_rad)
-        graph.send_clock(time_s)
-        wait_for(lambda t=time_s: graph.stamped("/thalweg/scan", t))
-        grids.append(grid_of(wait_for(lambda t=time_s: graph.stamped("/thalweg/grid", t))[-1]))
-        if index % 5 == 0:
-            wait_for(lambda t=time_s: graph.stamped("/thalweg/spill/segmentation", t))
+    time.sleep(2)  # for discovery to finish
+    for topic, kind, recorded_s, raw in messages:
+        if topic == CAMERA_TOPIC:
+            time.sleep(0.05)  # for the sensors' messages, which come first in the bag too
+        graph.send_clock(recorded_s)
+        time.sleep(0.005)
+        graph.outlet(topic, kind).publish(raw)
+        if topic == CAMERA_TOPIC:
+            time_s = stamp_s(deserialize_message(raw, message_class(kind)), 0)
+            wait_for(lambda t=time_s: graph.stamped("/thalweg/grid", t))
+            if round(10 * (time_s - START_S)) % 5 == 0:
+                wait_for(lambda t=time_s: graph.stamped("/thalweg/spill/segmentation", t))
+            time.sleep(0.03)  # for the logger
     assert graph.stop("logger") == 0
 
-    # A replay has no heading until the banks have borne its course out.
-    for live, replayed in zip(grids[30:], expected[30:], strict=True):
-        assert (live.row, live.column) == (replayed.row, replayed.column)
-        assert ((live.cells == FREE) != (replayed.cells == FREE)).sum() <= 10
-    assert (grids[-1].cells == FREE).sum() > 500
-    (live,), (replayed,) = (read_spills(place / "spills.gpkg") for place in (tmp_path, out))
-    assert live.geometry.centroid.distance(replayed.geometry.centroid) < 5e-6
-    assert live.attributes.sightings == replayed.attributes.sightings
+    grids, scans = (by_stamp(graph.heard[topic]) for topic in replayed)
+    assert len(replayed["/thalweg/grid"]) == 60
+    for time_s, expected in replayed["/thalweg/grid"].items():
+        live, expected = grid_of(grids[time_s]), grid_of(expected)
+        assert (live.row, live.column) == (expected.row, expected.column)
+        assert (live.cells == expected.cells).all(), time_s - START_S
+    assert (live.cells == FREE).sum() > 500 and (live.cells == OCCUPIED).sum() > 20
+    assert scans.keys() == replayed["/thalweg/scan"].keys() and len(scans) > 40
+    for time_s, expected in replayed["/thalweg/scan"].items():
+        assert np.array_equal(scans[time_s].ranges, expected.ranges, equal_nan=True)
+    (live,), (again,) = (read_spills(place / "spills.gpkg") for place in (tmp_path, out))
+    assert live.geometry.equals_exact(again.geometry, 1e-9) and live.geometry.area
+    assert live.attributes.sightings == again.attributes.sightings
     assert graph.heard["/thalweg/spills"][-1].latitude == pytest.approx(live.attributes.lat)
     label = graph.heard["/thalweg/markers"][-1].markers[-1].pose.position
     slick, (start_east, start_north) = DEMO_SCENE.slicks[0], voyage[0].position_m(0)
@@ -144,12 +168,15 @@ def test_a_dead_camera_turns_the_grid_unknown_until_it_comes_back(graph, tmp_pat
 class Bench:
     """Another driver's camera and a simulated clock, with every node in one process."""
 
-    def __init__(self, graph, config="hero4-boat", **parameters):
+    def __init__(self, graph, config="hero4-boat", cameras=None, **parameters):
         self.graph, self.time_s, self._shakes = graph, START_S, cycle(range(3))
+        self.lat = 40.0
         options = {"use_sim_time": "true", "start_camera": "false", "image": "/cam/compressed"}
         graph.start("together", config=config, **options, **parameters)
         graph.outlet(
-            "/cam/compressed", "sensor_msgs/CompressedImage", listeners=1 + (config != "drone")
+            "/cam/compressed",
+            "sensor_msgs/CompressedImage",
+            listeners=cameras or 1 + (config != "drone"),
         )
         graph.await_pose_listeners(1)
         time.sleep(2)  # before a node publishes any transform, it listens for the vehicle's
@@ -158,7 +185,7 @@ class Bench:
         self.time_s += 0.1
         self.graph.send_clock(self.time_s)
         if pose:
-            self.graph.send_pose(self.time_s)
+            self.graph.send_pose(self.time_s, self.lat)
         also()
         time.sleep(0.03 if self.time_s > START_S + 0.15 else 0.5)
         if image is None:
@@ -199,7 +226,7 @@ def test_half_a_second_without_images_or_pose_and_a_looping_clock(graph):
     assert is_unknown(graph)
     bench.time_s = START_S - 60
     bench.settle()
-    wait_for(lambda: bench.step() or "clock ran backwards" in graph.status("grid"))
+    wait_for(lambda: any("ran backwards" in each.message for each in graph.statuses("grid")))
 
 
 def test_a_model_that_asks_for_the_horizon_gets_it_from_the_imu(graph, tmp_path):
@@ -324,6 +351,76 @@ def test_the_vehicles_own_transform_is_followed_and_never_contested(graph):
     }
 
 
+def test_a_transform_that_stops_is_replaced_in_its_own_frame(graph):
+    bench = Bench(graph)
+
+    def send_own():
+        head = outgoing.header(bench.time_s, "vehicle_odom")
+        link = outgoing.transform(head, "base_link", (300, -200, 0), from_euler(0, 0, np.pi / 2))
+        graph.send("/tf", "tf2_msgs/TFMessage", {"transforms": [link]})
+
+    bench.settle(also=send_own)
+    before = graph.latest_grid()
+    wait_for(lambda: bench.step() or is_unknown(graph))
+    graph.heard["/tf"].clear()
+    bench.settle()
+    assert graph.latest_grid().origin_m == pytest.approx(before.origin_m, abs=0.21)
+    assert graph.latest_grid().at(300, -197) == before.at(300, -197) == FREE
+    assert ("vehicle_odom", "base_link") in links(graph)
+    wait_for(lambda: bench.step() or "transform has stopped" in graph.status("grid"))
+
+
+def test_the_origin_survives_a_respawn(graph):
+    bench = Bench(graph)
+    bench.settle()
+    graph.processes.pop("together").kill()
+    graph.heard.pop("/thalweg/grid").clear()
+    graph.listen("/thalweg/grid", "nav_msgs/OccupancyGrid")
+    again = Bench(graph)
+    again.time_s, again.lat = bench.time_s + 10, 40.0002
+    again.settle()
+    assert graph.latest_grid().origin_m == pytest.approx((-20, 2.2), abs=0.21)
+
+
+def test_diagnostics_give_the_worst_of_each_interval_and_the_usable_share(graph):
+    bench = Bench(graph)
+    bench.settle()
+    wait_for(lambda: bench.step() or graph.status("grid") == "ok")
+    assert graph.figure("grid", "usable_share") > 0.7
+    seen = len(graph.statuses("grid"))
+    while len(graph.statuses("grid")) < seen + 4:
+        for image in (RIVER // 20, *[RIVER] * 3):
+            bench.step(image)
+    assert all(each.level == each.ERROR for each in graph.statuses("grid")[seen + 1 :])
+    assert 0.1 < graph.figure("grid", "usable_share") < 0.45 and "dark" in graph.status("grid")
+
+
+def test_the_watchdog_does_not_wait_behind_mapping(graph, tmp_path, monkeypatch):
+    """The node's mapping is made to hang, for as long as a file is there."""
+    (tmp_path / "sitecustomize.py").write_text(HANGING_MAPPER.format(flag=tmp_path / "hang"))
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=":")
+    bench = Bench(graph)
+    bench.settle()
+    (tmp_path / "hang").touch()
+    wait_for(lambda: bench.step(topic=None) or is_unknown(graph))
+    (tmp_path / "hang").unlink()
+    bench.settle()
+
+
+@pytest.mark.parametrize("broken", ["log", "model"])
+def test_no_failure_of_logging_takes_down_a_grid_in_the_same_process(graph, tmp_path, broken):
+    (junk := tmp_path / "junk.onnx").write_bytes(b"not what it should be" * 99)
+    config = tmp_path / "boat.yaml"
+    models = f"models: {{spill: {junk}}}" * (broken == "model")
+    config.write_text((shipped.PRESETS / "hero4-boat.yaml").read_text() + models)
+    log = junk if broken == "log" else tmp_path / "spills.gpkg"
+    bench = Bench(graph, config=config, cameras=1 + (broken == "log"), log=log)
+    bench.settle()
+    cause = "junk.onnx" if broken == "log" else "no spill mask"
+    wait_for(lambda: bench.step() or cause in graph.status("logger"))
+    assert has_free(graph) and junk.read_bytes().startswith(b"not what")
+
+
 def test_a_vehicle_with_only_a_fixed_tree_is_linked_at_its_root(graph):
     fixed = outgoing.transform(
         outgoing.header(START_S, "base_footprint"), "base_link", (0, 0, 0.1), np.eye(3)
@@ -350,8 +447,7 @@ def test_odometry_places_the_grid_once_it_is_heard(graph):
     assert is_unknown(graph)
     for _ in range(5):
         bench.step(also=send_odometry)
-        wait_for(lambda: graph.stamped("/thalweg/scan", bench.time_s))
-    wait_for(lambda: has_free(graph))
+    wait_for(lambda: graph.stamped("/thalweg/scan", bench.time_s) and has_free(graph))
     assert graph.latest_grid().origin_m == pytest.approx((30, -20))
 
 

@@ -8,12 +8,12 @@ import pytest
 import torch
 from transformers import Mask2FormerConfig
 
+from thalweg.inference.contract import with_level_horizon
 from thalweg.inference.cpu import CpuRuntime
 from thalweg.inference.gpu import builder
 from thalweg.inference.model_file import ModelFile
 from thalweg.inference.precision import derive
 from thalweg.inference.segmenter import Segmenter
-from thalweg.inference.contract import with_level_horizon
 from thalweg.inference.self_check import check_frame
 from thalweg.scaling import scale_image
 from thalweg_training.engine import checkpoint

@@ -7,7 +7,7 @@ find_package(builtin_interfaces REQUIRED)
 find_package(std_msgs REQUIRED)
 
 rosidl_generate_interfaces(${PROJECT_NAME}
-  msg/Segmentation.msg
+  msg/CameraMotion.msg msg/Segmentation.msg
   msg/Spill.msg
   DEPENDENCIES builtin_interfaces std_msgs
 )

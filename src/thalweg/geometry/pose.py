@@ -49,7 +49,6 @@ class Travel:
     """How the vehicle is moving, and how far its position may be off for having been carried."""
 
     velocity_mps: complex = 0j  # east + north * 1j
-    velocity_error_mps: float = 0.0
     margin_m: float = 0.0
 
 

@@ -21,7 +21,6 @@ class Position:
     place_m: complex  # east + north * 1j
     velocity_mps: complex
     margin_m: float
-    velocity_error_mps: float
     since_s: float  # the time of the earliest sample that it rests on
     nearest: Values  # the sample that it was carried from
 
@@ -57,7 +56,6 @@ class DeadReckoning:
             start_m + (end_m - start_m) * before_s / (before_s + after_s),
             (end_m - first_m) / span_s,
             _USUAL_MPS2 * before_s * after_s / 2,
-            _HARDEST_MPS2 * (before_s + after_s) / 2,
             time_s,
             series.row(after - (before_s < after_s)),
         )
@@ -70,7 +68,7 @@ class DeadReckoning:
         place_m, ahead_s, span_s = self.metres_of(sample), time_s - edge_s, edge_s - other_s
         if not span_s:
             margin_m = self.fastest_mps * abs(ahead_s)
-            return Position(place_m, 0j, margin_m, self.fastest_mps, time_s, sample)
+            return Position(place_m, 0j, margin_m, time_s, sample)
         velocity_mps = (place_m - self.metres_of(series.row(other))) / span_s
         velocity_mps *= cmath.rect(1, turn_since(edge_s - span_s / 2))
         place_m += velocity_mps * ahead_s * cmath.rect(1, -turn_since(edge_s) / 2)
@@ -79,7 +77,6 @@ class DeadReckoning:
             place_m,
             velocity_mps,
             _HARDEST_MPS2 * ahead_s * (ahead_s + span_s) / 2,
-            _HARDEST_MPS2 * (ahead_s + span_s / 2),
             min(math.nextafter(other_s, math.inf), time_s),
             sample,
         )

@@ -141,7 +141,7 @@ class PoseEstimator:
             position_m=(position.place_m.real, position.place_m.imag),
             heading=heading,
             timing=timing,
-            travel=Travel(position.velocity_mps, position.velocity_error_mps, position.margin_m),
+            travel=Travel(position.velocity_mps, position.margin_m),
         )
 
     def _in_the_last_frame(self, on_earth: Pose) -> Pose:

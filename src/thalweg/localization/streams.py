@@ -56,7 +56,7 @@ class SensorStream:
     def interval_s(self) -> float | None:
         """The second longest of the latest, so that neither one outage nor a burst sets it."""
         gaps_s = sorted(b - a for a, b in pairwise(self.series.times[-_RECENT_SAMPLES:]))
-        return gaps_s[-2] if gaps_s[1:] else None
+        return gaps_s[-2] if gaps_s[2:] else None
 
     @property
     def carry_s(self) -> float:

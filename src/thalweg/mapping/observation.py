@@ -4,6 +4,7 @@ Cells are projected into the image, not pixels onto the water, so that no pixel 
 two samples: a cell is clear only if every pixel that it might cover is water.
 """
 
+import cmath
 import math
 from dataclasses import dataclass, replace
 
@@ -31,6 +32,9 @@ _FAR_SHORE_REACHES = 3
 class GridObservation:
     corner: tuple[int, int]  # row and column of the first cell
     clear: Mask  # all water
+    # These two leave out the margin for timing, which comes and goes with every wave.
+    nearly_clear: Mask
+    surely_blocked: Mask
     blocked: Mask  # partly covered by something else: an obstacle, what it hides, or doubt
     contact: Mask  # where an obstacle meets the water
     hidden: Mask  # blocked, but with no reason to think that the obstacle is here
@@ -63,46 +67,31 @@ def observe(water: Segmentation, view: View, settings: GridConfig) -> GridObserv
     range_m = np.hypot(
         (east_m - view.east_m).astype(np.float32), (north_m - view.north_m).astype(np.float32)
     )
-    lift_m, aside_px = _margins(view, east_m, north_m, range_m)
-    signs = np.array([1, -1], np.float32)[:, None, None]
-    across, down = view.pixels_of(east_m, north_m, signs * lift_m)
-    (left, right), (top, bottom) = _bounds(across), _bounds(down)
-    aside_px = _bounds(aside_px[None])[1]
-    left, right = left - aside_px, right + aside_px
-    height, width = water.classes.shape
-    cell_range_m = _bounds(range_m[None])[1]
+    cell_range_m = _over_corners(np.maximum, range_m)
     near = cell_range_m <= farthest_m
-    touching = near & (right > 0) & (left < width - 1) & (bottom > 0) & (top < height - 1)
-    whole = (left > -0.5) & (right < width - 0.5) & (top > -0.5) & (bottom < height - 0.5)
-
-    x0, x1 = _pixel_span(left[touching], right[touching], width)
-    y0, y1 = _pixel_span(top[touching], bottom[touching], height)
-
-    def count(pixels: Mask) -> Floats:
-        at, above, below = cv2.integral(pixels).take, y0 * (width + 1), y1 * (width + 1)
-        return at(below + x1) - at(above + x1) - at(below + x0) + at(above + x0)
-
     if view.hull is not None:
         # The hull is like the frame's edge: it neither blocks a cell nor clears it.
-        whole[touching] &= count(view.hull) == 0
         water = replace(water, classes=water.classes | view.hull)
-    blocked = np.zeros_like(touching)
-    blocked[touching] = count(water.classes) < (x1 - x0) * (y1 - y0)
+    sums = cv2.integral(water.classes), None if view.hull is None else cv2.integral(view.hull)
+    pixels, by_tilt_px, by_timing_px = _projected(view, east_m, north_m, range_m)
+    blocked, whole = _covered(pixels, by_tilt_px + by_timing_px, near, *sums)
+    surely_blocked, nearly_whole = _covered(pixels, by_tilt_px, near, *sums)
 
-    contact = np.zeros_like(touching)
+    contact = np.zeros_like(near)
     points = _contact_points(water, view, farthest_m)
     column, row = (np.floor(points / cell_m).astype(int) - (columns[0], rows[0])).T
     inside = (row >= 0) & (row < len(rows) - 1) & (column >= 0) & (column < len(columns) - 1)
     contact[row[inside], column[inside]] = True
-    clear = touching & whole & ~blocked & ~contact
     reach = np.ones((2 * round(_BODY_M / cell_m) + 1,) * 2, np.uint8)
     body = cv2.dilate(contact.view(np.uint8), reach).view(bool)
     # An obstacle whose waterline has passed under the frame's edge shows no contact.
-    underfoot_m = 2 * float(cell_range_m.min(where=touching & whole, initial=np.inf)) + _BODY_M
+    underfoot_m = 2 * float(cell_range_m.min(where=whole, initial=np.inf)) + _BODY_M
     at_the_bow = cell_range_m < underfoot_m
     return GridObservation(
         corner=(int(rows[0]), int(columns[0])),
-        clear=clear,
+        clear=whole & ~blocked & ~contact,
+        nearly_clear=nearly_whole & ~surely_blocked & ~contact,
+        surely_blocked=surely_blocked | contact,
         blocked=blocked,
         contact=contact,
         hidden=blocked & ~body & ~at_the_bow,
@@ -120,19 +109,55 @@ def _margin_limit_m(view: View, farthest_m: float) -> float:
     return (view.height_m - view.height_margin_m) / margin_rad
 
 
-def _margins(view: View, east_m: Floats, north_m: Floats, range_m: Floats) -> tuple[Floats, Floats]:
-    """How far the pose's errors could move each point: up or down in metres, aside in pixels."""
-    timing, cos, sin = view.timing, math.cos(view.timing_yaw_rad), math.sin(view.timing_yaw_rad)
+def _projected(
+    view: View, east_m: Floats, north_m: Floats, range_m: Floats
+) -> tuple[Floats, Floats, Floats]:
+    """Each point's column and row, and how far the errors of tilt and of timing could move them."""
+    timing, tilt = view.timing, math.tan(view.tilt_error_rad)
     # A wrong tilt or height moves a point in the image just as lifting or sinking it would.
-    lift_m = range_m * math.tan(view.tilt_error_rad) + view.height_margin_m
-    eastward = -timing.pitch_rad * cos - timing.roll_rad * sin
-    northward = timing.roll_rad * cos - timing.pitch_rad * sin
-    rise_m = (eastward * (east_m - view.east_m)).astype(np.float32)
-    lift_m += np.abs(rise_m + (northward * (north_m - view.north_m)).astype(np.float32))
-    # Right under the camera, it moves the point along the water instead.
-    shift_m = timing.position_m + view.height_m * math.tan(view.tilt_error_rad)
-    shift_rad = shift_m / np.maximum(range_m, view.height_m)
-    return lift_m + shift_rad * view.height_m, (shift_rad + abs(timing.yaw_rad)) * view.lens.fx
+    lift_m = range_m * tilt + view.height_margin_m
+    # Right under the camera, a wrong tilt moves the point along the water instead.
+    shift_rad = view.height_m * tilt / np.maximum(range_m, view.height_m)
+    lift_m += shift_rad * view.height_m
+    # An error of timing is one number, which moves, turns and tilts the camera all at once.
+    facing = cmath.rect(1, view.timing_yaw_rad)
+    velocity_mps = view.travel.velocity_mps or facing
+    moved_m = timing.position_m * velocity_mps / abs(velocity_mps)
+    axis = complex(timing.roll_rad, timing.pitch_rad) * facing
+    turn = cv2.Rodrigues(np.array([axis.real, axis.imag, timing.yaw_rad]))[0]
+    later = replace(
+        view.moved(moved_m.real, moved_m.imag), world_from_camera=turn @ view.world_from_camera
+    )
+
+    pixels = np.array(view.pixels_of(east_m, north_m))
+    by_tilt_px = np.abs(np.array(view.pixels_of(east_m, north_m, lift_m)) - pixels)
+    by_tilt_px[0] += shift_rad * view.lens.fx
+    return pixels, by_tilt_px, np.abs(np.array(later.pixels_of(east_m, north_m)) - pixels)
+
+
+def _covered(
+    pixels: Floats, margin_px: Floats, near: Mask, water_sums: Floats, hull_sums: Floats | None
+) -> tuple[Mask, Mask]:
+    """The cells that take in any pixel that is not water, and those that are wholly in view."""
+    left, top = _over_corners(np.minimum, pixels - margin_px)
+    right, bottom = _over_corners(np.maximum, pixels + margin_px)
+    height, width = water_sums.shape[0] - 1, water_sums.shape[1] - 1
+    touching = near & (right > 0) & (left < width - 1) & (bottom > 0) & (top < height - 1)
+    whole = (
+        touching & (left > -0.5) & (right < width - 0.5) & (top > -0.5) & (bottom < height - 0.5)
+    )
+    x0, x1 = _pixel_span(left[touching], right[touching], width)
+    y0, y1 = _pixel_span(top[touching], bottom[touching], height)
+
+    def count(sums: Floats) -> Floats:
+        at, above, below = sums.take, y0 * (width + 1), y1 * (width + 1)
+        return at(below + x1) - at(above + x1) - at(below + x0) + at(above + x0)
+
+    if hull_sums is not None:
+        whole[touching] &= count(hull_sums) == 0
+    blocked = np.zeros_like(touching)
+    blocked[touching] = count(water_sums) < (x1 - x0) * (y1 - y0)
+    return blocked, whole
 
 
 def _cells_in_view(view: View, farthest_m: float, cell_m: float) -> tuple[Floats, Floats]:
@@ -149,14 +174,10 @@ def _cells_in_view(view: View, farthest_m: float, cell_m: float) -> tuple[Floats
     return rows, columns
 
 
-def _bounds(corners: Floats) -> tuple[Floats, Floats]:
-    """For each cell, the least and greatest over its corners and the first axis. NaN spreads."""
-    bounds = []
-    for pick in (np.minimum, np.maximum):
-        merged = pick(corners[0], corners[-1])
-        merged = pick(merged[1:], merged[:-1])
-        bounds.append(pick(merged[:, 1:], merged[:, :-1]))
-    return bounds[0], bounds[1]
+def _over_corners(pick: np.ufunc, corners: Floats) -> Floats:
+    """For each cell, the least or the greatest of its four corners. NaN spreads."""
+    merged = pick(corners[..., 1:, :], corners[..., :-1, :])
+    return pick(merged[..., 1:], merged[..., :-1])
 
 
 def _pixel_span(low: Floats, high: Floats, side: int) -> tuple[Floats, Floats]:

@@ -78,8 +78,7 @@ class RollingGrid:
         """One observation takes a cell out of free; winning it back takes several in a row."""
         settings, before_s = self._settings, self.clock_s
         self.clock_s = now_s = before_s + max(elapsed_s, 1e-6)
-        closing_mps = settings.debris_mps + view.drift_mps + view.travel.velocity_error_mps
-        self.layers.slack_m[:] -= closing_mps * elapsed_s + strayed_m
+        self.layers.slack_m[:] -= (settings.debris_mps + view.drift_mps) * elapsed_s + strayed_m
         own, seen = overlap(self.corner, self.shape, observation.corner, observation.clear.shape)
         here = Layers._make(layer[own] for layer in self.layers)
         streak, clear, contact = here.streak, observation.clear[seen], observation.contact[seen]
@@ -87,12 +86,13 @@ class RollingGrid:
         here.suspected_s[observation.underfoot[seen] & (streak < 0)] = now_s
         here.blocked_s[covered] = now_s
         streak[(here.free_until_s < now_s) | (streak < 0)] = 0
-        streak[covered] = -1
-        streak += clear & (streak < settings.sightings_to_free)
-        here.free_until_s[clear] = now_s + settings.free_for_s
+        streak[observation.surely_blocked[seen]] = -1
+        streak += observation.nearly_clear[seen] & (streak < settings.sightings_to_free)
+        here.free_until_s[observation.nearly_clear[seen]] = now_s + settings.free_for_s
+        here.slack_m[covered] = 0
 
         swing_m = self._range_m * np.float32(view.heading_error_rad)
-        swing_m += np.float32(view.timing.position_m)
+        swing_m += np.float32(view.timing.position_m + view.travel.margin_m)
         left, top, width, height = cv2.boundingRect(clear.view(np.uint8))
         box = np.s_[top : top + height, left : left + width]
         room_m = (distance_inside(clear[box]) - 1) * settings.cell_m - swing_m[own][box]
@@ -100,7 +100,7 @@ class RollingGrid:
         self._vouched_for = self.layers.slack_m > swing_m
         self._vouched_for[own] |= clear
 
-        is_earned = streak >= settings.sightings_to_free
+        is_earned = clear & (streak >= settings.sightings_to_free)
         is_gone = is_earned | observation.hidden[seen]
         was_marked = np.maximum(here.glimpsed_until_s, here.occupied_until_s) >= before_s
         is_lasting = contact & (cv2.dilate(was_marked.view(np.uint8), _NEARBY) > 0)

@@ -57,9 +57,10 @@ def scan_of(
     has_stop = (beams >= _DOUBTED).any(axis=1)
     # Next to the boat lies water that the camera cannot see, on any bearing.
     in_view = steps_m > observation.underfoot_m + lever_m
-    free_m = (_first((beams != _FREE) & in_view) - 1) * step_m * in_view.any()
+    last_free = _first((beams != _FREE) & in_view) - 1
+    free_m = last_free * step_m * in_view[last_free]
     # The far edge of the grid is ragged, and lags as the boat moves, since it is still being earned.
-    open_m = np.sort(free_m[~has_stop & (free_m > sight_m / 2) & (beams == _FREE).any(axis=1)])
+    open_m = np.sort(free_m[~has_stop & (free_m > sight_m / 2)])
     range_max_m = float(open_m[len(open_m) // 8] - grid.cell_m) if len(open_m) else sight_m
     ranges_m = np.where(has_stop & (stop_m <= range_max_m), stop_m, np.nan)
     ranges_m[(free_m >= range_max_m) & np.isnan(ranges_m)] = np.inf

@@ -186,7 +186,7 @@ class Pipeline:
     def _result(self, step: Step) -> Result:
         state, spills = step.state, self._core.spills.events
         if state is None or state.job is None:
-            return Result(state and state.grid, None, spills, step.faults)
+            return Result(state.grid if state else None, None, spills, step.faults)
         pose, view = state.job.placement.pose, state.job.placement.view
         return Result(
             state.grid,

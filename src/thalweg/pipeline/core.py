@@ -14,7 +14,13 @@ from thalweg.mapping.survey import SurveyMap
 from thalweg.pipeline.grid_half import GridHalf, GridState, MappingJob
 from thalweg.pipeline.health import HealthMonitor
 from thalweg.pipeline.localizer import Localizer
-from thalweg.pipeline.perception import Perceived, Perception, WaterPerception, spill_mask
+from thalweg.pipeline.perception import (
+    Perceived,
+    Perception,
+    WaterPerception,
+    spill_mask,
+    water_mask,
+)
 from thalweg.pipeline.spill_half import SpillHalf, Update
 from thalweg.sources.recording import Frame
 
@@ -87,7 +93,7 @@ class Core:
         frame = work.frame
         # A model that asks for the horizon has to wait until the frame's attitude is in.
         if work.wants_water and not (water := self.segmenters["water"]).model.card.horizon:
-            work.water = water.segment(frame.picture(water.size))
+            work.water = water_mask(frame, water, self.localizer.tilted_view)
         if work.wants_spill:
             frame.picture(self.segmenters["spill"].size)  # a damaged image is no fault of the log's
             try:
@@ -112,9 +118,11 @@ class Core:
             self.spills.add(spill, now_s)
         jobs = self.spills.jobs(now_s, may_wait=False)
         updates = [update for each in jobs for update in self.spills.record(each)]
-        estimate = job and job.estimate if self.grids else self.localizer.estimate(frame.time_s)
+        estimate = job.estimate if job else None
+        if self.grids is None:
+            estimate = self.localizer.estimate(frame.time_s)
         step = self.tick(now_s)
-        return Step(step.state, step.faults, job, estimate, spill and spill.mask, updates)
+        return Step(step.state, step.faults, job, estimate, spill.mask if spill else None, updates)
 
     def tick(self, now_s: float) -> Step:
         """Time has passed, and no frame has come."""
@@ -125,7 +133,7 @@ class Core:
             # The grid's faults already say all else that the spill log could.
             state, failure = self.grids.tick(now_s), self.spills.failure
             step = Step(state, (*state.faults, failure) if failure else state.faults)
-        self.health.note(now_s, step.faults, step.state and step.state.is_usable)
+        self.health.note(now_s, step.faults, step.state.is_usable if step.state else None)
         return step
 
     def _new_perception(self) -> tuple[WaterPerception, Perception]:
@@ -134,11 +142,8 @@ class Core:
     def _water(self, work: Work) -> Perceived | None:
         frame, mask = work.frame, work.water
         if mask is None and work.wants_water:
-            water = self.segmenters["water"]
-            mask = water.segment(
-                frame.picture(water.size), self.localizer.tilted_view(frame, water.size)
-            )
-        return mask and self._judged(self._perception[0], frame, mask)
+            mask = water_mask(frame, self.segmenters["water"], self.localizer.tilted_view)
+        return self._judged(self._perception[0], frame, mask) if mask else None
 
     def _judged(self, perception: Perception, frame: Frame, mask: Segmentation) -> Perceived | None:
         return Perceived(frame, mask) if self._stands_alone else perception.judge(frame, mask)

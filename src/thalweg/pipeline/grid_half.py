@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from thalweg.config import Config
-from thalweg.faults import Fault, FaultKind
+from thalweg.faults import Fault, FaultKind, blindness
 from thalweg.geometry.pose import Pose
 from thalweg.localization.estimator import PoseEstimate
 from thalweg.mapping.bow import is_bow_clear
@@ -95,7 +95,7 @@ class GridHalf:
         if abs(now_s - frame.time_s) > self._config.live.max_age_s:
             faults.insert(0, _TOO_OLD)
         if why := water.mask.blind:
-            faults.insert(0, Fault(FaultKind.BLIND, f"blind: {why}", subject=why))
+            faults.insert(0, blindness(why))
         self._spoilt += any(fault.is_error for fault in faults)
         return MappingJob(water, estimate, placement, now_s, _each_once(faults), self._spoilt)
 

@@ -12,6 +12,7 @@ from thalweg.geometry.pose import Pose
 from thalweg.geometry.view import View
 from thalweg.localization.estimator import PoseEstimate, PoseEstimator
 from thalweg.localization.mount import CameraMount
+from thalweg.localization.origin import OriginFile
 from thalweg.pipeline.perception import Perceived
 from thalweg.readings import Reading, Sensor
 from thalweg.sources.recording import Frame, Size
@@ -33,7 +34,9 @@ class Placement:
 class Localizer:
     """Safe to call from several threads."""
 
-    def __init__(self, config: Config, may_assume: bool = False) -> None:
+    def __init__(
+        self, config: Config, may_assume: bool = False, origin: OriginFile | None = None
+    ) -> None:
         """Only a replay may assume a lens, a height or a pitch that was not stated."""
         camera = config.camera
         if (
@@ -42,7 +45,7 @@ class Localizer:
             and None in (camera.height_m, camera.pitch_deg)
         ):
             raise ThalwegError("a live boat needs camera.height_m and camera.pitch_deg to be set")
-        self._config, self._may_assume = config, may_assume
+        self._config, self._may_assume, self._origin = config, may_assume, origin
         self.lock = threading.RLock()
         self.mount, self.estimator = CameraMount(config), PoseEstimator(config)
         self.calibrator = OnlineCalibrator(config, self.mount, self.estimator)
@@ -66,9 +69,18 @@ class Localizer:
             self.estimator.sensors.expect(sensor, topic)
 
     def add(self, reading: Reading) -> None:
-        if self._is_relevant(reading.sensor):
-            with self.lock:
-                self.estimator.add(reading)
+        if not self._is_relevant(reading.sensor):
+            return
+        estimator, fix = self.estimator, reading.values.get("fixes")
+        with self.lock:
+            if self._origin and fix and estimator.datum is None:
+                estimator.datum = self._origin.recall(reading.time_s, *fix[:2])
+            estimator.add(reading)
+        if self._origin and fix and estimator.datum:
+            self._origin.save(estimator.datum, reading.time_s, *fix[:2])
+
+    def uses(self, sensor: Sensor) -> bool:
+        return self.estimator.sensors.is_in_use(sensor)
 
     def tick(self, now_s: float) -> None:
         with self.lock:

@@ -1,7 +1,7 @@
 """The first step of each half: which frames get a mask, and whether that mask is news."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import cv2
@@ -44,7 +44,7 @@ class Perception:
     def judge(self, frame: Frame, mask: Segmentation) -> Perceived | None:
         """None if the picture only repeats the last one."""
         judged = self._freezing.judged(mask, frame.time_s)
-        return judged and Perceived(frame, judged)
+        return Perceived(frame, judged) if judged else None
 
 
 class WaterPerception(Perception):
@@ -62,6 +62,14 @@ class WaterPerception(Perception):
     def track(self, seen: Perceived, level_view: View | None) -> None:
         """Call it once the mask has been passed on, so that the grid never waits for it."""
         self._motion = self._tracker.track(seen.frame, seen.mask, level_view)
+
+
+def water_mask(
+    frame: Frame, segmenter: Segmenter, view_of: Callable[[Frame, Size], View | None]
+) -> Segmentation:
+    """`view_of` is called only for a model that asks for the horizon."""
+    view = view_of(frame, segmenter.size) if segmenter.model.card.horizon else None
+    return segmenter.segment(frame.picture(segmenter.size), view)
 
 
 def spill_mask(frame: Frame, segmenters: Mapping[str, Segmenter]) -> Segmentation:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from thalweg.config import Config
 from thalweg.errors import ThalwegError
-from thalweg.faults import Fault, FaultKind
+from thalweg.faults import Fault, FaultKind, blindness
 from thalweg.localization.estimator import PoseEstimate
 from thalweg.pipeline.localizer import Localizer, Placement
 from thalweg.pipeline.perception import Perceived
@@ -126,6 +126,6 @@ class SpillHalf:
         placement = self._localizer.place(frame, estimate.on_earth, mask.size)
         warnings = [None if estimate.on_earth.fix else _NO_FIX, placement.fault]
         if mask.blind:
-            warnings.append(Fault(FaultKind.BLIND, f"blind: {mask.blind}", subject=mask.blind))
+            warnings.append(blindness(mask.blind))
         self._warnings = [warning for warning in warnings if warning]
         return LoggingJob(replace(spill, mask=mask), estimate, placement)

@@ -40,7 +40,7 @@ class Trip:
                 frames_viewed=bool(placement and placement.view),
                 frames_mapped=bool(placement and placement.view and placement.pose.is_placed),
             )
-        self._published = step.state and step.state.grid
+        self._published = step.state.grid if step.state else None
         self.spill = step.spill or self.spill
         self.counts += self._latest
         self.counts.update(frames=1, water_frames=bool(step.mapping), spill_frames=bool(step.spill))

@@ -24,6 +24,7 @@ from thalweg.ros_io.incoming import (
     size_of,
     stamp_s,
 )
+from thalweg.ros_io.tf_tree import TfTree
 from thalweg.scaling import scale_image
 from thalweg.sources.bag_files import first_on, messages_on, readable_parts, reading
 from thalweg.sources.bag_pose import vehicles_tf_tree, was_placed_by
@@ -45,7 +46,9 @@ class BagRecording:
         self.notes: list[str] = []
         self.damage: list[str] = []
         self.telemetry = Telemetry()  # only its fixes, for the track
-        self._shift_s, self._lens = 0.0, None
+        self.start_s = self.end_s = self._shift_s = 0.0
+        self._lens: Lens | None = None
+        self._tree: TfTree | None = None
         self._parts = readable_parts(path, self.damage)
         with self._open() as reader:
             types = {c.topic: c.msgtype for c in reader.connections if c.msgcount}
@@ -60,7 +63,7 @@ class BagRecording:
             self._choose_pose_source(reader, types, topics)
             self._read_fixes(reader)
             if "info" in self._topics:
-                self._lens: Lens | None = lens_of(first_on(reader, self._topics["info"])[1])
+                self._lens = lens_of(first_on(reader, self._topics["info"])[1])
         self.sensors: dict[Sensor, str] = {
             sensor: self._topics[sensor] for sensor in POSE_INPUTS if sensor in self._topics
         }

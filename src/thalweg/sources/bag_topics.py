@@ -6,6 +6,7 @@ from thalweg.errors import ThalwegError
 from thalweg.ros_io.incoming import GIMBAL_STATUS, IMAGE_TYPES, POSE_INPUTS, Message
 
 _OWN_PICTURES = ("/thalweg/overlay", "/thalweg/water/mask", "/thalweg/spill/mask")
+_FROM_MAVROS: dict[str, str] = {sensor: topic for sensor, (_, topic) in POSE_INPUTS.items()}
 _DEPTH_ENCODINGS = ("16UC1", "32FC1")
 
 
@@ -47,7 +48,7 @@ def _likely(
     # A fix and an IMU put the map on the Earth; odometry serves only in their absence.
     if role == "odometry" and "fix" in chosen:
         return []
-    if (from_mavros := POSE_INPUTS[role][1]) in topics:
+    if (from_mavros := _FROM_MAVROS[role]) in topics:
         return [from_mavros]
     if role == "imu":
         return [topic for topic in topics if first(topic).orientation_covariance[0] != -1]

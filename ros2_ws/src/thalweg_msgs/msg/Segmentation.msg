@@ -11,6 +11,6 @@ uint8[] confidence            # in the class given, of 255
 uint8[] waste                 # spill, optional: the confidence in litter where there is any, else 0
 uint8[] water                 # spill, optional: 1 where there is water
 string blind                  # why the image cannot be trusted; empty if it can
-bool is_borrowed              # made with an earlier image's context, so it may miss what is new
+CameraMotion motion           # water: to check the mount and the course by
 
-uint8[] jpeg                  # the image: as evidence when it shows oil or litter; for water, a few a second
+uint8[] jpeg                  # spill: the image, as evidence, when it shows oil or litter

@@ -11,14 +11,14 @@ from rclpy.signals import SignalHandlerOptions
 
 from thalweg.cli.running import USER_MISTAKE, log_to_stderr
 from thalweg.errors import ThalwegError
-from thalweg_ros.node import ThalwegNode
+from thalweg_ros.node import LOGGING_NODES, ThalwegNode
 
 _NODES = {
     "camera": "camera.CameraNode",
-    "water": "segmenter.SegmenterNode",
-    "spill": "segmenter.SegmenterNode",
-    "grid": "grid.GridNode",
+    "water": "segmenter.WaterNode",
+    "spill": "segmenter.SpillNode",
     "logger": "logger.LoggerNode",
+    "grid": "grid.GridNode",  # last, so that it is the first to close
 }
 
 
@@ -32,10 +32,11 @@ def main(name: str) -> int:
     try:
         with ExitStack() as stack, suppress(ExternalShutdownException):
             executor = SingleThreadedExecutor()
-            for each in _together() if name == "together" else [name]:
-                node = _build(each)
-                stack.callback(node.close)
-                executor.add_node(node)
+            names = _together() if name == "together" else [name]
+            for each in names:
+                if node := _build(each, is_optional=each in LOGGING_NODES and "grid" in names):
+                    stack.callback(node.close)
+                    executor.add_node(node)
             while not signals:
                 executor.spin_once(timeout_sec=0.2)
     except (ThalwegError, OSError) as error:
@@ -46,9 +47,15 @@ def main(name: str) -> int:
     return 0
 
 
-def _build(name: str) -> ThalwegNode:
+def _build(name: str, is_optional: bool) -> ThalwegNode | None:
     module, kind = _NODES[name].split(".")
-    return getattr(importlib.import_module(f"thalweg_ros.{module}"), kind)(name)
+    try:
+        return getattr(importlib.import_module(f"thalweg_ros.{module}"), kind)(name)
+    except Exception as error:
+        if not is_optional:
+            raise
+        print(f"error: the {name} node did not start, so no oil is logged:", error, file=sys.stderr)
+        return None
 
 
 def _together() -> list[str]:

@@ -5,11 +5,21 @@ from array import array
 from typing import Any
 
 import numpy as np
+from sensor_msgs.msg import CompressedImage
 from thalweg_msgs.msg import Segmentation as SegmentationMessage
 
+from thalweg.arrays import Image
+from thalweg.calibration.tracking import CameraMotion
+from thalweg.geometry.lens import Lens
+from thalweg.geometry.motion import Motion
 from thalweg.inference.segmentation import Segmentation
+from thalweg.pipeline.perception import Perceived
+from thalweg.ros_io.incoming import image_of, stamp_s
 from thalweg.ros_io.outgoing import Fields
+from thalweg.scaling import scale_image
+from thalweg.sources.recording import Frame, Size, no_picture
 
+LIVE_IMAGE = "the live image"
 _PLANES = ("classes", "confidence", "waste", "water")
 _TYPE_CODES = {"uint8": "B", "int8": "b", "uint32": "I", "float32": "f", "float64": "d"}
 
@@ -37,18 +47,21 @@ def fill(message: Any, fields: Fields) -> Any:
     return message
 
 
-def segmentation_fields(head: Fields, image_size: tuple[int, int], found: Segmentation) -> Fields:
+def segmentation_fields(head: Fields, seen: Perceived) -> Fields:
+    mask, motion = seen.mask, dict[str, Any](is_awaited=seen.awaits_motion)
+    if moved := seen.motion:
+        motion |= {"start_s": moved.start_s, "end_s": moved.end_s}
+        motion["start_from_end"] = moved.motion.start_from_end.ravel()
+        motion["travel"] = np.empty(0) if moved.motion.travel is None else moved.motion.travel
     return {
         "header": head,
-        "image_width": image_size[0],
-        "image_height": image_size[1],
-        "width": found.size[0],
-        "height": found.size[1],
-        "classes": found.classes.ravel(),
-        "confidence": found.confidence.ravel(),
-        "blind": found.blind or "",
-        "is_borrowed": found.is_borrowed,
-    } | {name: plane.ravel() for name in _PLANES[2:] if (plane := getattr(found, name)) is not None}
+        "image_width": seen.frame.size[0],
+        "image_height": seen.frame.size[1],
+        "width": mask.size[0],
+        "height": mask.size[1],
+        "blind": mask.blind or "",
+        "motion": motion,
+    } | {name: plane.ravel() for name in _PLANES if (plane := getattr(mask, name)) is not None}
 
 
 def segmentation_of(message: SegmentationMessage) -> Segmentation:
@@ -57,4 +70,18 @@ def segmentation_of(message: SegmentationMessage) -> Segmentation:
         for name in _PLANES
         if len(plane := getattr(message, name))
     }
-    return Segmentation(blind=message.blind or None, is_borrowed=message.is_borrowed, **planes)
+    return Segmentation(blind=message.blind or None, **planes)
+
+
+def perceived_of(message: SegmentationMessage, lens: Lens | None, now_s: float) -> Perceived:
+    def picture(size: Size) -> Image:
+        return scale_image(image_of(CompressedImage(format="jpeg", data=message.jpeg)), size)
+
+    size, moved, motion = (message.image_width, message.image_height), message.motion, None
+    shown = picture if len(message.jpeg) else no_picture
+    frame = Frame(stamp_s(message, now_s), size, shown, LIVE_IMAGE, lens=lens)
+    if len(moved.start_from_end):
+        turn = np.reshape(moved.start_from_end, (3, 3))
+        travel = np.array(moved.travel) if len(moved.travel) else None
+        motion = CameraMotion(moved.start_s, moved.end_s, Motion(turn, travel))
+    return Perceived(frame, segmentation_of(message), motion, moved.is_awaited)

@@ -1,86 +1,72 @@
 """Follows the vehicle's TF tree where it has one, and supplies the links that it lacks."""
 
+import math
 import time
 from collections import deque
-from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from tf2_msgs.msg import TFMessage
 
-from thalweg.arrays import Floats
+from thalweg.localization.estimator import TRANSFORM_GIVEN_UP_S
+from thalweg.pipeline.localizer import Localizer, Placement
 from thalweg.ros_io import outgoing
-from thalweg.ros_io.incoming import rotation_of, stamp_s
-from thalweg.ros_io.outgoing import Fields
+from thalweg.ros_io.incoming import stamp_s
+from thalweg.ros_io.tf_tree import TfTree, matrix_of
 from thalweg_ros.messages import fill
 from thalweg_ros.node import ThalwegNode, latched
 
 # Long enough for discovery to deliver the transforms of whoever was there first.
-_LISTEN_FIRST_S = 2.0
-_DEEPEST_CHAIN = 8
+LISTEN_FIRST_S = 2.0
 
 
 class Transforms:
-    """`follow` is given the time, the parent frame and the base's 4x4 pose in it."""
-
-    def __init__(self, node: ThalwegNode, follow: Callable[[float, str, Floats], None]) -> None:
-        self._base, self._follow = node.frames.base, follow
+    def __init__(self, node: ThalwegNode, localizer: Localizer) -> None:
+        self._node, self._localizer, self._tree = node, localizer, TfTree(node.frames.base)
         self._started_s = time.monotonic()
-        self._own: deque[tuple[Any, ...]] = deque(maxlen=500)
-        self._taken: set[str] = set()
-        self._fixed: dict[str, tuple[str, Floats]] = {}
+        self._own: deque[tuple[Any, ...]] = deque(maxlen=100)
+        self._foreign_s: dict[str, float] = {}  # by child: the stamp of another node's latest link
         self._publisher = node.create_publisher(TFMessage, "/tf", 100)
         moving = QoSProfile(depth=100, reliability=ReliabilityPolicy.BEST_EFFORT)
-        node.create_subscription(TFMessage, "/tf", self._hear_moving, moving)
-        node.create_subscription(TFMessage, "/tf_static", self._hear_fixed, latched(100))
+        node.listen(TFMessage, "/tf", self._hear_moving, moving)
+        node.listen(TFMessage, "/tf_static", self._tree.add_fixed, latched(100))
 
-    def offer(self, links: list[Fields]) -> None:
-        """Publishes the links whose child nobody else has given a parent.
+    def offer(self, time_s: float, placement: Placement) -> None:
+        """Publishes the links whose child nobody else is giving a parent.
 
         None goes on /tf_static, where it could not be taken back if the vehicle's came later.
         """
+        frames, tree = self._node.frames, self._tree
+        links = outgoing.transforms(frames, time_s, placement.pose, placement.view)
         message = fill(TFMessage(), {"transforms": links})
-        root, root_from_base = self._root()
         for link in message.transforms:
-            if link.child_frame_id == self._base:
-                pose = _matrix(link) @ np.linalg.inv(root_from_base)
-                fill(link, outgoing.transform({}, root, pose[:3, 3], pose[:3, :3]))
-        message.transforms = [
-            link
-            for link in message.transforms
-            if link.child_frame_id not in {*self._taken, link.header.frame_id}
-        ]
-        if message.transforms and not self.is_listening:
+            if link.child_frame_id == frames.base and tree.root != frames.base:
+                pose = matrix_of(link) @ np.linalg.inv(tree.root_from_base)
+                fill(link, outgoing.transform({}, tree.root, pose[:3, 3], pose[:3, :3]))
+        message.transforms = [link for link in message.transforms if self._is_vacant(link, time_s)]
+        if message.transforms and time.monotonic() - self._started_s >= LISTEN_FIRST_S:
             self._own.extend(map(_identity, message.transforms))
             self._publisher.publish(message)
 
-    @property
-    def is_listening(self) -> bool:
-        return time.monotonic() - self._started_s < _LISTEN_FIRST_S
-
-    def _root(self) -> tuple[str, Floats]:
-        """The link that moves the vehicle may end at a fixed ancestor, such as base_footprint."""
-        root, root_from_base = self._base, np.eye(4)
-        for _ in range(_DEEPEST_CHAIN):
-            if root in self._fixed:
-                root, root_from_base = self._fixed[root][0], self._fixed[root][1] @ root_from_base
-        return root, root_from_base
-
-    def _hear_fixed(self, message: TFMessage) -> None:
-        for link in message.transforms:
-            self._taken.add(link.child_frame_id)
-            self._fixed[link.child_frame_id] = (link.header.frame_id, _matrix(link))
+    def _is_vacant(self, link: Any, time_s: float) -> bool:
+        child = link.child_frame_id
+        is_taken = time_s - self._foreign_s.get(child, -math.inf) <= TRANSFORM_GIVEN_UP_S
+        return not is_taken and child not in self._tree.fixed and child != link.header.frame_id
 
     def _hear_moving(self, message: TFMessage) -> None:
-        root, root_from_base = self._root()
+        node, now_s = self._node, self._node.now_s()
         for link in message.transforms:
-            if _identity(link) not in self._own:
-                self._taken.add(link.child_frame_id)
-                if link.child_frame_id == root:
-                    self._follow(
-                        stamp_s(link, 0), link.header.frame_id, _matrix(link) @ root_from_base
-                    )
+            if _identity(link) in self._own:
+                continue
+            self._foreign_s[link.child_frame_id] = stamp_s(link, now_s)
+            # A grid in the vehicle's own frame has to be placed by the vehicle's own transform.
+            if not self._localizer.uses("odometry") and (
+                found := self._tree.reading_of(link, now_s)
+            ):
+                node.frames = replace(node.frames, odom=link.header.frame_id or node.frames.odom)
+                self._localizer.add(found)
 
 
 def _identity(link: Any) -> tuple[Any, ...]:
@@ -94,12 +80,3 @@ def _identity(link: Any) -> tuple[Any, ...]:
         place.y,
         link.transform.rotation.w,
     )
-
-
-def _matrix(link: Any) -> Floats:
-    matrix, place = np.eye(4), link.transform.translation
-    matrix[:3, :3], matrix[:3, 3] = (
-        rotation_of(link.transform.rotation),
-        (place.x, place.y, place.z),
-    )
-    return matrix

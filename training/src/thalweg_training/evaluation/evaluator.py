@@ -9,11 +9,10 @@ import numpy as np
 
 from thalweg.arrays import Mask
 from thalweg.cli.running import progress_bar
+from thalweg.inference.contract import Runtime
 from thalweg.inference.cpu import CpuRuntime, usable_cores
 from thalweg.inference.model_file import ModelCard, ModelFile
-from thalweg.inference.segmentation import Decision
-from thalweg.inference.contract import Runtime
-from thalweg.inference.segmentation import oil_in
+from thalweg.inference.segmentation import Decision, oil_in
 from thalweg.scaling import scale_image
 from thalweg_training.data.horizon import with_horizon
 from thalweg_training.data.labels import FRAME_SIZE

@@ -11,9 +11,9 @@ import onnx
 from thalweg.arrays import Image
 from thalweg.errors import ThalwegError
 from thalweg.files import replacing
+from thalweg.inference.contract import with_level_horizon
 from thalweg.inference.model_file import METADATA_KEY, ModelCard, ModelFile, Precision
 from thalweg.inference.precision import derive
-from thalweg.inference.contract import with_level_horizon
 from thalweg.scaling import scale_image
 from thalweg_training.data.sample import Sample
 from thalweg_training.engine.checkpoint import load_trained

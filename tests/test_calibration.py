@@ -6,15 +6,14 @@ import numpy as np
 import pytest
 import yaml
 
-from helpers import FISHEYE, certain
-from thalweg.calibration.online import CameraWatch
+from helpers import FISHEYE, certain, poses_along
 from thalweg.calibration.proposal import Proposal
 from thalweg.config import Config
 from thalweg.geometry.geodesy import LocalFrame
 from thalweg.geometry.rotations import BODY_FROM_OPTICAL, from_euler
 from thalweg.geometry.view import View
-from thalweg.localization.estimator import PoseEstimator
-from thalweg.localization.mount import CameraMount
+from thalweg.pipeline.localizer import Localizer
+from thalweg.pipeline.perception import WaterPerception
 from thalweg.sim.render import render
 from thalweg.sim.scene import Scene
 from thalweg.sources.recording import Frame
@@ -25,16 +24,17 @@ SCENE = Scene(width_m=14, bend_m=0, right_bank="reeds")
 
 
 def watched(pose_at, telemetry, seconds, mount=(0, 0), latency_s=0.0):
-    """`pose_at` gives east, north, roll, pitch and yaw. Yields the watch and each frame's pose."""
-    estimator = PoseEstimator(CONFIG)
-    watch = CameraWatch(CONFIG, CameraMount(CONFIG), estimator)
+    """`pose_at` gives east, north, roll, pitch and yaw. Yields the calibrator and each frame's pose."""
+    localizer, perception = Localizer(CONFIG), WaterPerception(CONFIG)
+    localizer.preload(telemetry)
     for time_s in np.arange(1, seconds, 0.4).tolist():
         east_m, north_m, *angles = pose_at(time_s - latency_s)
         pointing = from_euler(*angles) @ from_euler(*np.radians(mount), 0) @ BODY_FROM_OPTICAL
         seen = render(SCENE, View(FISHEYE, pointing, east_m, north_m, 0.5), time_s)
         frame = Frame(time_s, (512, 384), lambda _, s=seen: s.image, "", telemetry, FISHEYE)
-        watch.observe(frame, certain(seen.water))
-        yield watch, time_s, estimator.pose_at(telemetry, time_s)
+        perceived = perception.judge(frame, certain(seen.water))
+        yield localizer.calibrator, time_s, localizer.locate(perceived).on_earth
+        perception.track(perceived, localizer.level_view(frame, (512, 384)))
 
 
 @pytest.mark.parametrize(("roll", "pitch", "latency_s"), [(-3, 2, 0.2), (0, 0, 0)])
@@ -46,15 +46,15 @@ def test_a_wrong_mount_and_a_late_stamp_are_found(roll, pitch, latency_s):
     telemetry = Telemetry()
     for time_s in np.arange(0, 12, 0.02):
         telemetry.body_tilt.add(time_s, slalom(time_s)[2:4])
-    *_, (watch, _, _) = watched(slalom, telemetry, 10, (roll, pitch), latency_s)
-    errors = watch.errors
+    *_, (calibrator, _, _) = watched(slalom, telemetry, 10, (roll, pitch), latency_s)
+    errors = calibrator.errors
     assert np.degrees([errors.roll_rad.value, errors.pitch_rad.value]) == pytest.approx(
         [roll, pitch], abs=0.4
     )
     assert errors.latency_s.value == pytest.approx(latency_s, abs=0.015)
-    assert len(watch.disagreements()) == 3 * bool(pitch)
+    assert len(calibrator.faults()) == 3 * bool(pitch)
     level = View(FISHEYE, BODY_FROM_OPTICAL, 0, 0, 0.5)
-    assert (watch.widened(level).tilt_error_rad > math.radians(2)) == bool(pitch)
+    assert (calibrator.widened(level).tilt_error_rad > math.radians(2)) == bool(pitch)
     proposed = yaml.safe_load(Proposal(CONFIG, errors, True, None, "").as_yaml())
     assert Config(**proposed).camera.pitch_deg == pytest.approx(pitch, abs=0.4)
 
@@ -77,8 +77,8 @@ def test_the_heading_stays_on_the_bow_when_the_course_leaves_it(manner):
 
 
 def test_with_no_bank_in_view_a_course_that_reverses_gives_no_heading():
-    telemetry, datum, estimator = Telemetry(), LocalFrame(50, 8), PoseEstimator(CONFIG)
+    telemetry, datum = Telemetry(), LocalFrame(50, 8)
     for time_s in np.arange(-2, 14, 0.2):
         telemetry.add_fix(time_s, *datum.to_degrees(6 * math.sin(time_s / 3.5), 0))
-    headings = [estimator.pose_at(telemetry, time_s).heading for time_s in range(11)]
+    headings = [pose.heading for pose in map(poses_along(telemetry, CONFIG), range(11))]
     assert all(headings[:4]) and not any(headings[6:])
