@@ -11,8 +11,10 @@ from contextlib import closing
 from pathlib import Path
 
 import numpy as np
+from timing import decoding_time_s, model_time_s
 
 from thalweg import shipped
+from thalweg.config import SpillConfig
 from thalweg.geometry.lens import Lens
 from thalweg.reporting.video_writer import VideoWriter
 from thalweg.ros_io.incoming import stamp_s
@@ -21,13 +23,13 @@ from thalweg.sim.voyage import Voyage
 
 TESTS = Path(__file__).parents[1] / "tests"
 NODES = ("camera", "water", "spill", "grid", "logger")
-SIZE, WARM_UP_S, MEASURED_S = (1280, 720), 7, 10
+SIZE, CLIP_S, WARM_UP_S, MEASURED_S = (1280, 720), 2, 10, 30
 
 
 def write_vehicle(folder: Path, rate_hz: float) -> Path:
     voyage, lens = Voyage(), Lens.from_field_of_view(*SIZE, 90)
     with closing(VideoWriter(folder / "camera.mp4", SIZE, quality=20)) as video:
-        for time_s in (np.arange(2 * rate_hz) / rate_hz).tolist():
+        for time_s in (np.arange(CLIP_S * rate_hz) / rate_hz).tolist():
             video.add(render(voyage.scene, voyage.view(lens, time_s), time_s).image, time_s)
     (folder / "boat.yaml").write_text(
         "camera: {horizontal_fov_deg: 90, height_m: 0.5, pitch_deg: 0}\n"
@@ -55,20 +57,42 @@ def measure(folder: Path, rate_hz: float) -> None:
             lambda m, a=arrivals: a.setdefault(stamp_s(m, 0), time.time()),
             100,
         )
+    water_s, spill_s = model_time_s("water", threads=0), model_time_s("spill", threads=1)
+    decoding_s = decoding_time_s(folder / "camera.mp4")[1] / CLIP_S
     graph.start(*NODES, config=config)
-    start_s = time.time() + WARM_UP_S
-    while time.time() < start_s + MEASURED_S + 1:
-        graph.send_pose(time.time())
-        time.sleep(0.05)
+
+    def sail(seconds: float) -> dict[str, float]:
+        end_s = time.time() + seconds
+        while time.time() < end_s:
+            graph.send_pose(time.time())
+            time.sleep(0.05)
+        return {name: cpu_s(process.pid) for name, process in graph.processes.items()}
+
+    before, start_s = sail(WARM_UP_S), time.time()
+    after, seconds = sail(MEASURED_S), time.time() - start_s
+    sail(1)
     graph.close()
-    stamps = [stamp for stamp in images if start_s <= stamp < start_s + MEASURED_S]
+    stamps = [stamp for stamp in images if start_s <= stamp < start_s + seconds]
     delays_ms = [1000 * (grids[stamp] - images[stamp]) for stamp in stamps if stamp in grids]
     median, slow = np.percentile(delays_ms, [50, 95])
+    own = {
+        "camera": decoding_s,
+        "water": water_s[1] * len(delays_ms) / seconds,
+        "spill": spill_s[1] * SpillConfig().rate_hz,
+    }
+    rest = {name: (after[name] - before[name]) / seconds - own.get(name, 0) for name in NODES}
     print(
-        f"{len(stamps) / MEASURED_S:.1f} Hz: "
-        f"a grid for {len(delays_ms) / len(stamps):.0%} of frames; "
-        f"image to grid {median:.0f} ms, 95th percentile {slow:.0f} ms"
+        f"{len(stamps) / seconds:.1f} frames and {len(delays_ms) / seconds:.1f} grids a second; "
+        f"image to grid {median:.0f} ms, 95th percentile {slow:.0f} ms, which is "
+        f"{slow / water_s[0] / 1000:.2f}x the water model's {1000 * water_s[0]:.1f} ms"
     )
+    shares = ", ".join(f"{name} {share:.1%}" for name, share in rest.items())
+    print(f"outside the models and the decoder: {sum(rest.values()):.0%} of a core ({shares})")
+
+
+def cpu_s(pid: int) -> float:
+    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
 
 def as_launched() -> None:

@@ -1,25 +1,32 @@
 """`thalweg replay` beside decoding alone, the grid update, and start-up."""
 
+import json
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from collections import deque
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
 import av
 import cv2
 import numpy as np
-from timing import median_ms, run_command
+from timing import decoding_time_s, median_ms, run_command
 
 from thalweg.clock import iso_of
 from thalweg.config import GridConfig
 from thalweg.geometry.lens import Lens
+from thalweg.inference.cpu import usable_cores
 from thalweg.inference.segmentation import Segmentation
+from thalweg.inference.segmenter import Segmenter
+from thalweg.inference.self_check import check_frame
 from thalweg.mapping.mapper import Mapper
 from thalweg.reporting.pages import write_page
 from thalweg.reporting.video_writer import VideoWriter
+from thalweg.scaling import scale_image
 from thalweg.sim.render import render
 from thalweg.sim.voyage import DATUM, START_S, Voyage
 from thalweg.sources.telemetry import Telemetry
@@ -55,13 +62,19 @@ def write_minute(folder: Path) -> None:
     write_page("track.gpx", folder / "track.gpx", segments=[track.fixes])
 
 
-def decoding_s(path: Path) -> float:
-    start = time.perf_counter()
-    with av.open(str(path)) as container:
-        container.streams.video[0].codec_context.thread_type = "AUTO"
-        for _ in container.decode(video=0):
-            pass
-    return time.perf_counter() - start
+def models_s(summary: Path) -> float:
+    """For the masks that the replay made, at the models' best: one frame on each core at once."""
+    counts, seconds = json.loads(summary.read_bytes()), 0.0
+    for task in ("water", "spill"):
+        with (
+            closing(Segmenter(task, threads=1)) as model,
+            ThreadPoolExecutor(usable_cores()) as pool,
+        ):
+            frames = [scale_image(check_frame(), model.size)] * counts[f"{task}_frames"]
+            start = time.perf_counter()
+            deque(pool.map(model.segment, frames), maxlen=0)
+            seconds += time.perf_counter() - start
+    return seconds
 
 
 def first_frame_s(video: Path, out: Path) -> float:
@@ -94,10 +107,14 @@ def main() -> None:
         video = folder / "minute.mp4"
         starts_s = [first_frame_s(video, folder / f"start{n}") for n in range(3)]
         print(f"first frame processed: {statistics.median(starts_s):.2f} s")
-        alone_s, mbit_s = decoding_s(video), video.stat().st_size * 8e-6 / SECONDS
+        alone_s, mbit_s = decoding_time_s(video)[0], video.stat().st_size * 8e-6 / SECONDS
         seconds, peak_mb = run_command("replay", video, "--track", folder / "track.gpx", *options)
+        own_s = models_s(folder / "out/summary.json")
     print(f"decoding a minute of 1920x1440 at 30 Hz and {mbit_s:.0f} Mbit/s: {alone_s:.1f} s")
     print(f"replay of it: {seconds:.1f} s, {seconds / alone_s:.1f}x decoding, {peak_mb:.0f} MB")
+    print(
+        f"the models alone: {own_s:.1f} s; the replay is {seconds / (alone_s + own_s) - 1:+.0%} on both"
+    )
 
 
 if __name__ == "__main__":

@@ -5,6 +5,15 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+
+import av
+
+from thalweg.inference.segmenter import Segmenter
+from thalweg.inference.self_check import check_frame
+from thalweg.scaling import scale_image
 
 _METER = """
 import resource, subprocess, sys, time
@@ -32,3 +41,31 @@ def run_command(*arguments: object) -> tuple[float, float]:
     command = [sys.executable, "-c", _METER, sys.executable, "-m", "thalweg", *map(str, arguments)]
     seconds, peak_kb = subprocess.run(command, check=True, capture_output=True).stdout.split()
     return float(seconds), float(peak_kb) / 1024
+
+
+def own_time_s(run: Callable[[], object], rounds: int = 20) -> tuple[float, float]:
+    """The median seconds of one call on an idle machine: by the clock, and of all cores together."""
+    run()
+    samples = []
+    for _ in range(rounds):
+        start = time.perf_counter(), time.process_time()
+        run()
+        samples.append((time.perf_counter() - start[0], time.process_time() - start[1]))
+    wall_s, cpu_s = zip(*samples, strict=True)
+    return statistics.median(wall_s), statistics.median(cpu_s)
+
+
+def model_time_s(name: str, threads: int) -> tuple[float, float]:
+    """From a frame of the model's size to its decided mask, in `own_time_s`'s terms."""
+    with closing(Segmenter(name, threads=threads)) as model:
+        return own_time_s(partial(model.segment, scale_image(check_frame(), model.size)))
+
+
+def decoding_time_s(path: Path) -> tuple[float, float]:
+    """Of a whole video, in `own_time_s`'s terms."""
+    start = time.perf_counter(), time.process_time()
+    with av.open(str(path)) as container:
+        container.streams.video[0].codec_context.thread_type = "AUTO"
+        for _ in container.decode(video=0):
+            pass
+    return time.perf_counter() - start[0], time.process_time() - start[1]

@@ -24,7 +24,7 @@ def test_fixes_at_one_hertz_and_attitudes_at_four_keep_the_grid_up(replayed):
     assert len(summary.notes) <= 3 and not any("stale" in note for note in summary.notes)
 
 
-def test_fixes_that_came_too_late_for_the_boat_are_too_late_for_the_replay(replayed):
+def test_no_fix_is_used_before_it_arrived(replayed):
     summary = replayed(fix_hz=10, imu_hz=20, fix_late_s=0.9, frames=20)
     assert summary.frames_mapped == 11
 

@@ -23,6 +23,7 @@ class Heading:
     source: HeadingSource
     pan_rad: float = 0.0  # a gimbal's turn from the nose, which `yaw_rad` includes
     rate_rad_s: float = 0.0
+    rate_margin_rad: float = 0.0  # how far off that rate could put it, within the timing error
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ class TimingMargin:
     pitch_rad: float = 0.0
     yaw_rad: float = 0.0
     position_m: float = 0.0
+    either_way_rad: float = 0.0  # of yaw, for not knowing its rate exactly
 
     def times(self, factor: float) -> "TimingMargin":
         return TimingMargin(*(factor * change for change in vars(self).values()))

@@ -32,6 +32,7 @@ class Angles:
     values: Values
     rates: Values  # a second
     margin_rad: float
+    rate_margin_rad: float = 0.0  # the part of that which comes of not knowing the rates exactly
 
 
 def angles_at(stream: SensorStream, time_s: float, timing_error_s: float) -> Angles | None:
@@ -67,8 +68,9 @@ def _interpolated(series: Series, after: int, time_s: float, timing_error_s: flo
     bend = _largest(differences[2]) if differences[2:] else _ROUGH_RAD_S2 / 2
     if knots_s[0] - knots_s[-1] < _LEARNING_S:
         bend = max(bend, _ROUGH_RAD_S2 / 2)
-    margin_rad = bend * (before_s * after_s + timing_error_s * (before_s + after_s))
-    return Angles(series.between_rows(after - 1, after, time_s), rates, margin_rad)
+    rate_margin_rad = bend * timing_error_s * (before_s + after_s)
+    values = series.between_rows(after - 1, after, time_s)
+    return Angles(values, rates, bend * before_s * after_s + rate_margin_rad, rate_margin_rad)
 
 
 def _extrapolated(series: Series, newest: int, time_s: float, timing_error_s: float) -> Angles:
@@ -90,7 +92,9 @@ def _extrapolated(series: Series, newest: int, time_s: float, timing_error_s: fl
             values + ahead_s[lower] * rates,
         )
     margin_rad = float(bounds[order] + _SURPRISE_RAD_S2 * ahead_s[0] ** 2 / 2)
-    return Angles(tuple(values.tolist()), tuple(rates.tolist()), margin_rad)
+    on_time = np.prod(ahead_s[: order + 1]) / max(spans[order], 1e-12)
+    rate_margin_rad = float(bounds[order] * (1 - on_time))
+    return Angles(tuple(values.tolist()), tuple(rates.tolist()), margin_rad, rate_margin_rad)
 
 
 def _divided_differences(series: Series, newest: int, order: int) -> tuple[Floats, list[Floats]]:

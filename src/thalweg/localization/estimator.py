@@ -134,6 +134,7 @@ class PoseEstimator:
         timing = replace(
             attitude.timing,
             yaw_rad=heading.rate_rad_s * error_s if heading else 0.0,
+            either_way_rad=heading.rate_margin_rad if heading else 0.0,
             position_m=abs(position.velocity_mps) * error_s,
         )
         return replace(
@@ -192,7 +193,7 @@ class PoseEstimator:
         if (yaw := self._angles(channel, time_s)) is None:
             return None
         error_rad = math.radians(self._settings.heading_error_deg) + yaw.margin_rad
-        return Heading(yaw.values[0], error_rad, source, rate_rad_s=yaw.rates[0])
+        return Heading(yaw.values[0], error_rad, source, 0.0, yaw.rates[0], yaw.rate_margin_rad)
 
     def _course_heading(self, fixes: DeadReckoning, time_s: float) -> Heading | None:
         yaw_rad = course_rad(fixes, time_s, self._has_jump)

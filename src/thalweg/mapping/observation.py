@@ -4,7 +4,6 @@ Cells are projected into the image, not pixels onto the water, so that no pixel 
 two samples: a cell is clear only if every pixel that it might cover is water.
 """
 
-import cmath
 import math
 from dataclasses import dataclass, replace
 
@@ -15,6 +14,7 @@ from thalweg.arrays import Floats, Mask
 from thalweg.config import GridConfig
 from thalweg.geometry.view import View
 from thalweg.inference.segmentation import Segmentation
+from thalweg.mapping import footprints
 from thalweg.mapping.grid import Grid, overlap
 
 # The model finds most objects of this width, and few smaller ones.
@@ -32,7 +32,7 @@ _FAR_SHORE_REACHES = 3
 class GridObservation:
     corner: tuple[int, int]  # row and column of the first cell
     clear: Mask  # all water
-    # These two leave out the margin for timing, which comes and goes with every wave.
+    # These two leave out the margins for timing and rounding, which come and go with every wave.
     nearly_clear: Mask
     surely_blocked: Mask
     blocked: Mask  # partly covered by something else: an obstacle, what it hides, or doubt
@@ -64,18 +64,18 @@ def observe(water: Segmentation, view: View, settings: GridConfig) -> GridObserv
     cell_m, farthest_m = settings.cell_m, reach_m(view, settings)
     rows, columns = _cells_in_view(view, farthest_m, cell_m)
     east_m, north_m = columns[None, :] * cell_m, rows[:, None] * cell_m
-    range_m = np.hypot(
-        (east_m - view.east_m).astype(np.float32), (north_m - view.north_m).astype(np.float32)
+    range_m = np.sqrt(
+        np.square(east_m - view.east_m, dtype=np.float32)
+        + np.square(north_m - view.north_m, dtype=np.float32)
     )
-    cell_range_m = _over_corners(np.maximum, range_m)
+    cell_range_m = footprints.over_corners(np.maximum, range_m)
     near = cell_range_m <= farthest_m
     if view.hull is not None:
         # The hull is like the frame's edge: it neither blocks a cell nor clears it.
         water = replace(water, classes=water.classes | view.hull)
-    sums = cv2.integral(water.classes), None if view.hull is None else cv2.integral(view.hull)
-    pixels, by_tilt_px, by_timing_px = _projected(view, east_m, north_m, range_m)
-    blocked, whole = _covered(pixels, by_tilt_px + by_timing_px, near, *sums)
-    surely_blocked, nearly_whole = _covered(pixels, by_tilt_px, near, *sums)
+    blocked, surely_blocked, whole = footprints.coverage(
+        water.classes, view, east_m, north_m, range_m, near
+    )
 
     contact = np.zeros_like(near)
     points = _contact_points(water, view, farthest_m)
@@ -90,7 +90,7 @@ def observe(water: Segmentation, view: View, settings: GridConfig) -> GridObserv
     return GridObservation(
         corner=(int(rows[0]), int(columns[0])),
         clear=whole & ~blocked & ~contact,
-        nearly_clear=nearly_whole & ~surely_blocked & ~contact,
+        nearly_clear=whole & ~surely_blocked & ~contact,
         surely_blocked=surely_blocked | contact,
         blocked=blocked,
         contact=contact,
@@ -109,57 +109,6 @@ def _margin_limit_m(view: View, farthest_m: float) -> float:
     return (view.height_m - view.height_margin_m) / margin_rad
 
 
-def _projected(
-    view: View, east_m: Floats, north_m: Floats, range_m: Floats
-) -> tuple[Floats, Floats, Floats]:
-    """Each point's column and row, and how far the errors of tilt and of timing could move them."""
-    timing, tilt = view.timing, math.tan(view.tilt_error_rad)
-    # A wrong tilt or height moves a point in the image just as lifting or sinking it would.
-    lift_m = range_m * tilt + view.height_margin_m
-    # Right under the camera, a wrong tilt moves the point along the water instead.
-    shift_rad = view.height_m * tilt / np.maximum(range_m, view.height_m)
-    lift_m += shift_rad * view.height_m
-    # An error of timing is one number, which moves, turns and tilts the camera all at once.
-    facing = cmath.rect(1, view.timing_yaw_rad)
-    velocity_mps = view.travel.velocity_mps or facing
-    moved_m = timing.position_m * velocity_mps / abs(velocity_mps)
-    axis = complex(timing.roll_rad, timing.pitch_rad) * facing
-    turn = cv2.Rodrigues(np.array([axis.real, axis.imag, timing.yaw_rad]))[0]
-    later = replace(
-        view.moved(moved_m.real, moved_m.imag), world_from_camera=turn @ view.world_from_camera
-    )
-
-    pixels = np.array(view.pixels_of(east_m, north_m))
-    by_tilt_px = np.abs(np.array(view.pixels_of(east_m, north_m, lift_m)) - pixels)
-    by_tilt_px[0] += shift_rad * view.lens.fx
-    return pixels, by_tilt_px, np.abs(np.array(later.pixels_of(east_m, north_m)) - pixels)
-
-
-def _covered(
-    pixels: Floats, margin_px: Floats, near: Mask, water_sums: Floats, hull_sums: Floats | None
-) -> tuple[Mask, Mask]:
-    """The cells that take in any pixel that is not water, and those that are wholly in view."""
-    left, top = _over_corners(np.minimum, pixels - margin_px)
-    right, bottom = _over_corners(np.maximum, pixels + margin_px)
-    height, width = water_sums.shape[0] - 1, water_sums.shape[1] - 1
-    touching = near & (right > 0) & (left < width - 1) & (bottom > 0) & (top < height - 1)
-    whole = (
-        touching & (left > -0.5) & (right < width - 0.5) & (top > -0.5) & (bottom < height - 0.5)
-    )
-    x0, x1 = _pixel_span(left[touching], right[touching], width)
-    y0, y1 = _pixel_span(top[touching], bottom[touching], height)
-
-    def count(sums: Floats) -> Floats:
-        at, above, below = sums.take, y0 * (width + 1), y1 * (width + 1)
-        return at(below + x1) - at(above + x1) - at(below + x0) + at(above + x0)
-
-    if hull_sums is not None:
-        whole[touching] &= count(hull_sums) == 0
-    blocked = np.zeros_like(touching)
-    blocked[touching] = count(water_sums) < (x1 - x0) * (y1 - y0)
-    return blocked, whole
-
-
 def _cells_in_view(view: View, farthest_m: float, cell_m: float) -> tuple[Floats, Floats]:
     """The lines of the lattice that bound the camera's field, by row and by column."""
     rays = view.world_from_camera[:2] @ view.lens.rays[::16, ::16].reshape(-1, 3).T
@@ -172,17 +121,6 @@ def _cells_in_view(view: View, farthest_m: float, cell_m: float) -> tuple[Floats
         for at, least, most in zip((view.east_m, view.north_m), low, high, strict=True)
     )
     return rows, columns
-
-
-def _over_corners(pick: np.ufunc, corners: Floats) -> Floats:
-    """For each cell, the least or the greatest of its four corners. NaN spreads."""
-    merged = pick(corners[..., 1:, :], corners[..., :-1, :])
-    return pick(merged[..., 1:], merged[..., :-1])
-
-
-def _pixel_span(low: Floats, high: Floats, side: int) -> tuple[Floats, Floats]:
-    """Out to the next pixel centre on both sides: far off, half a pixel is most of a metre."""
-    return np.maximum(low, 0).astype(np.intp), np.minimum(high + 2, side).astype(np.intp)
 
 
 def _contact_points(water: Segmentation, view: View, farthest_m: float) -> Floats:

@@ -30,7 +30,7 @@ def summary_of(
         damage=[part for recording in recordings for part in recording.damage]
         + ([failure.message] if failure else []),
         models={task: each.model.sha256[:12] for task, each in core.segmenters.items()},
-        runtime=core.segmenters["spill"].runtime.name,
+        runtime=", ".join(dict.fromkeys(each.runtime.name for each in core.segmenters.values())),
         frames=counts["frames"],
         water_frames=counts["water_frames"],
         spill_frames=counts["spill_frames"],
