@@ -9,19 +9,20 @@ import tempfile
 import time
 from contextlib import closing
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 from timing import decoding_time_s, model_time_s
 
 from thalweg import shipped
-from thalweg.config import SpillConfig
 from thalweg.geometry.lens import Lens
 from thalweg.reporting.video_writer import VideoWriter
 from thalweg.ros_io.incoming import stamp_s
 from thalweg.sim.render import render
 from thalweg.sim.voyage import Voyage
 
-TESTS = Path(__file__).parents[1] / "tests"
+HERE = Path(__file__).parent
+TESTS = HERE.parent / "tests"
 NODES = ("camera", "water", "spill", "grid", "logger")
 SIZE, CLIP_S, WARM_UP_S, MEASURED_S = (1280, 720), 2, 10, 30
 
@@ -57,41 +58,52 @@ def measure(folder: Path, rate_hz: float) -> None:
             lambda m, a=arrivals: a.setdefault(stamp_s(m, 0), time.time()),
             100,
         )
-    water_s, spill_s = model_time_s("water", threads=0), model_time_s("spill", threads=1)
+    before_s = model_time_s("water")
     decoding_s = decoding_time_s(folder / "camera.mp4")[1] / CLIP_S
-    graph.start(*NODES, config=config)
+    graph.start("camera", "grid", "logger", config=config)
+    path = os.pathsep.join([str(HERE / "model_clock"), os.environ["PYTHONPATH"]])
+    with patch.dict(os.environ, PYTHONPATH=path, MODEL_CLOCK=str(folder)):
+        graph.start("water", "spill", config=config)
 
     def sail(seconds: float) -> dict[str, float]:
         end_s = time.time() + seconds
         while time.time() < end_s:
             graph.send_pose(time.time())
             time.sleep(0.05)
-        return {name: cpu_s(process.pid) for name, process in graph.processes.items()}
+        return {
+            name: outside_models_s(process.pid, folder) for name, process in graph.processes.items()
+        }
 
     before, start_s = sail(WARM_UP_S), time.time()
     after, seconds = sail(MEASURED_S), time.time() - start_s
     sail(1)
     graph.close()
+    # A shared machine can change its pace. The quicker time is the harder one to be compared with.
+    water_s = min(before_s, after_s := model_time_s("water"))
+    print(f"the water model alone: {1000 * before_s:.1f} ms before, {1000 * after_s:.1f} ms after")
     stamps = [stamp for stamp in images if start_s <= stamp < start_s + seconds]
     delays_ms = [1000 * (grids[stamp] - images[stamp]) for stamp in stamps if stamp in grids]
     median, slow = np.percentile(delays_ms, [50, 95])
-    own = {
-        "camera": decoding_s,
-        "water": water_s[1] * len(delays_ms) / seconds,
-        "spill": spill_s[1] * SpillConfig().rate_hz,
-    }
-    rest = {name: (after[name] - before[name]) / seconds - own.get(name, 0) for name in NODES}
+    rest = {name: (after[name] - before[name]) / seconds for name in NODES}
+    rest["camera"] -= decoding_s
     print(
         f"{len(stamps) / seconds:.1f} frames and {len(delays_ms) / seconds:.1f} grids a second; "
         f"image to grid {median:.0f} ms, 95th percentile {slow:.0f} ms, which is "
-        f"{slow / water_s[0] / 1000:.2f}x the water model's {1000 * water_s[0]:.1f} ms"
+        f"{slow / water_s / 1000:.2f}x the water model's {1000 * water_s:.1f} ms"
     )
     shares = ", ".join(f"{name} {share:.1%}" for name, share in rest.items())
     print(f"outside the models and the decoder: {sum(rest.values()):.0%} of a core ({shares})")
 
 
-def cpu_s(pid: int) -> float:
-    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+def outside_models_s(pid: int, folder: Path) -> float:
+    """A node's CPU time so far, less what it spent inside ONNX Runtime."""
+    clock = folder / str(pid)
+    own_s, *threads = clock.read_text().splitlines()[-1].split() if clock.exists() else ["0"]
+    return cpu_s(f"{pid}") - float(own_s) - sum(cpu_s(f"{pid}/task/{each}") for each in threads)
+
+
+def cpu_s(task: str) -> float:
+    user, system = Path(f"/proc/{task}/stat").read_text().rpartition(")")[2].split()[11:13]
     return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
 

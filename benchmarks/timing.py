@@ -43,26 +43,15 @@ def run_command(*arguments: object) -> tuple[float, float]:
     return float(seconds), float(peak_kb) / 1024
 
 
-def own_time_s(run: Callable[[], object], rounds: int = 20) -> tuple[float, float]:
-    """The median seconds of one call on an idle machine: by the clock, and of all cores together."""
-    run()
-    samples = []
-    for _ in range(rounds):
-        start = time.perf_counter(), time.process_time()
-        run()
-        samples.append((time.perf_counter() - start[0], time.process_time() - start[1]))
-    wall_s, cpu_s = zip(*samples, strict=True)
-    return statistics.median(wall_s), statistics.median(cpu_s)
-
-
-def model_time_s(name: str, threads: int) -> tuple[float, float]:
-    """From a frame of the model's size to its decided mask, in `own_time_s`'s terms."""
-    with closing(Segmenter(name, threads=threads)) as model:
-        return own_time_s(partial(model.segment, scale_image(check_frame(), model.size)))
+def model_time_s(name: str) -> float:
+    """From a frame of the model's size to its decided mask, on every core of an idle machine."""
+    with closing(Segmenter(name)) as model:
+        run = partial(model.segment, scale_image(check_frame(), model.size))
+        return median_ms({name: run}, rounds=20)[name] / 1000
 
 
 def decoding_time_s(path: Path) -> tuple[float, float]:
-    """Of a whole video, in `own_time_s`'s terms."""
+    """Of a whole video, by the clock and of all cores together."""
     start = time.perf_counter(), time.process_time()
     with av.open(str(path)) as container:
         container.streams.video[0].codec_context.thread_type = "AUTO"

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from thalweg.cli.options import Record, Topics, VehicleFile
-from thalweg.cli.running import counted, progress_bar
+from thalweg.cli.running import counted, keep_libraries_on_one_thread, progress_bar
 from thalweg.errors import ThalwegError
 
 if TYPE_CHECKING:
@@ -35,6 +35,7 @@ def replay(
     topic: Topics = None,
 ) -> None:
     """Turn a recording into a map, a spill log and a report."""
+    keep_libraries_on_one_thread()
     from thalweg.config import load_config
     from thalweg.replay import job as pipeline
 

@@ -1,6 +1,7 @@
 """What every command shares: how it starts, fails and shows progress."""
 
 import logging
+import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -24,6 +25,12 @@ def new_app(summary: str) -> typer.Typer:
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
     )
+
+
+def keep_libraries_on_one_thread() -> None:
+    """Call it before NumPy loads. Their pools spin on the cores that the models need."""
+    for name in ("OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
+        os.environ.setdefault(name, "1")
 
 
 def log_to_stderr() -> None:

@@ -32,9 +32,8 @@ def motion_between(first: Floats, second: Floats, up: Floats, pixel_rad: float) 
     turn = left @ np.diag([1, 1, np.linalg.det(left @ right)]) @ right
     across, along = _basis_about(up)
     level = np.outer(np.cos(_BEARINGS_RAD), across) + np.outer(np.sin(_BEARINGS_RAD), along)
-    tries = [_refined(first, second, turn, travel, pixel_rad, 3, False) for travel in level]
-    turn, travel, *_ = min(tries, key=lambda fit: np.log1p((fit[2] / pixel_rad) ** 2).sum())
-    turn, travel, misses, spread_rad = _refined(first, second, turn, travel, pixel_rad, 6, True)
+    turn, travel = _best_start(first, second, turn, level, pixel_rad)
+    turn, travel, misses, spread_rad = _refined(first, second, turn, travel, pixel_rad)
     fits = np.abs(misses) < pixel_rad
     if fits.mean() < 0.6:
         return None
@@ -48,40 +47,50 @@ def motion_between(first: Floats, second: Floats, up: Floats, pixel_rad: float) 
     return Motion(turn, travel * np.sign(receding - 0.5) if is_agreed else None)
 
 
+def _best_start(
+    first: Floats, second: Floats, turn: Floats, travels: Floats, pixel_rad: float
+) -> tuple[Floats, Floats]:
+    """The direction of travel that fits best once the turn has been corrected for it.
+
+    All are tried at once, and for a small correction, as it is only where `_refined` starts.
+    """
+    turned, normals = second @ turn.T, _crossed(travels[:, None], first)
+    normals /= np.maximum(np.linalg.norm(normals, axis=2, keepdims=True), 0.1)
+    unturned, slopes = (normals * turned).sum(axis=2, keepdims=True), _crossed(turned, normals)
+    weights = np.ones_like(unturned)
+    for _ in range(3):
+        weighted = (slopes * weights).transpose(0, 2, 1)
+        steps = -np.linalg.solve(weighted @ slopes + 1e-9 * np.eye(3), weighted @ unturned)
+        weights = 1 / (1 + ((unturned + slopes @ steps) / pixel_rad) ** 2)
+    best = np.log(weights).sum(axis=(1, 2)).argmax()
+    return cv2.Rodrigues(steps[best])[0] @ turn, travels[best]
+
+
 def _refined(
-    first: Floats,
-    second: Floats,
-    turn: Floats,
-    travel: Floats,
-    pixel_rad: float,
-    rounds: int,
-    frees_travel: bool,
+    first: Floats, second: Floats, turn: Floats, travel: Floats, pixel_rad: float
 ) -> tuple[Floats, Floats, Floats, float]:
     """Robust Gauss-Newton on each point's angle from the plane in which it should move."""
-    weights = np.ones(len(first))
-    for _ in range(rounds):
+    for _ in range(6):
         turned, normals = second @ turn.T, first @ cross_matrix(travel).T
         scale = 1 / np.maximum(np.linalg.norm(normals, axis=1), 0.1)
-        misses = (normals * turned).sum(axis=1) * scale
-        slopes, sideways = _crossed(turned, normals), _basis_about(travel)
-        if frees_travel:
-            slopes = np.hstack([slopes, _crossed(first, turned) @ sideways.T])
-            weights = 1 / (1 + (2 * misses / pixel_rad) ** 2)
+        misses, sideways = (normals * turned).sum(axis=1) * scale, _basis_about(travel)
+        slopes = np.hstack([_crossed(turned, normals), _crossed(first, turned) @ sideways.T])
         slopes *= scale[:, None]
-        inverse = np.linalg.inv((slopes.T * weights) @ slopes + 1e-9 * np.eye(slopes.shape[1]))
-        step = -inverse @ (slopes.T * weights) @ misses
+        weighted = slopes.T / (1 + (2 * misses / pixel_rad) ** 2)
+        inverse = np.linalg.inv(weighted @ slopes + 1e-9 * np.eye(5))
+        step = -inverse @ weighted @ misses
         misses = misses + slopes @ step
-        weights = 1 / (1 + (misses / pixel_rad) ** 2)
-        turn = cv2.Rodrigues(step[:3])[0] @ turn
-        if frees_travel:
-            travel = travel + step[3:] @ sideways
-            travel /= np.linalg.norm(travel)
+        turn, travel = cv2.Rodrigues(step[:3])[0] @ turn, travel + step[3:] @ sideways
+        travel /= np.linalg.norm(travel)
     return turn, travel, misses, 0.5 * pixel_rad * float(np.sqrt(np.trace(inverse[3:, 3:])))
 
 
 def _crossed(first: Floats, second: Floats) -> Floats:
     """Several times quicker than np.cross at these sizes."""
-    return first[:, [1, 2, 0]] * second[:, [2, 0, 1]] - first[:, [2, 0, 1]] * second[:, [1, 2, 0]]
+    return (
+        first[..., [1, 2, 0]] * second[..., [2, 0, 1]]
+        - first[..., [2, 0, 1]] * second[..., [1, 2, 0]]
+    )
 
 
 def _basis_about(axis: Floats) -> Floats:

@@ -36,8 +36,8 @@ def open_session(model: onnx.ModelProto, threads: int = 0) -> onnxruntime.Infere
     options.log_severity_level = 3
     # A planned block for each caller costs some 20 MB, and saves no time.
     options.enable_mem_pattern = False
-    # Waiting workers would otherwise spin on the cores that the decoder and other nodes need.
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    # Between frames, workers would otherwise spin on the cores that the decoder and others need.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
     graph = _with_integer_products(model).SerializeToString()
     return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 

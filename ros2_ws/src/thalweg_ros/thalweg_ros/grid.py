@@ -66,7 +66,6 @@ class GridNode(ThalwegNode):
     def _hear(self, message: SegmentationMessage) -> None:
         now_s = self.now_s()
         job = self._half.admit(perceived_of(message, self._inputs.lens, now_s), now_s)
-        self._transforms.offer(job.water.frame.time_s, job.placement)
         heading = job.placement.pose.heading
         self._heading_source = heading.source if heading else "none"
         self._worker.offer(job)
@@ -78,6 +77,7 @@ class GridNode(ThalwegNode):
             self._send_grid(state, state.time_s)
             self._send_scans(state)
             self.health.note(now_s, state.faults, state.is_usable)
+        self._transforms.offer(job.water.frame.time_s, job.placement)
         if not state.is_withdrawn:
             self.count_output(state.time_s)
 

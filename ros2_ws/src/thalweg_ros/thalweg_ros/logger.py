@@ -31,7 +31,7 @@ class LoggerNode(ThalwegNode):
         self._events = FieldPublisher(self, SpillMessage, "spills", latched(100))
         self._markers = FieldPublisher(self, MarkerArray, "markers", latched(1))
         self._recent = RecentSpills()
-        self._worker: LatestWorker[LoggingJob | None] = LatestWorker(self.guarded(self._log))
+        self._worker: LatestWorker[LoggingJob | None] = LatestWorker(self.guarded(self._log), True)
         self.helpers.append(self._worker)
         self._worker.offer(None)
         if self._is_boat:

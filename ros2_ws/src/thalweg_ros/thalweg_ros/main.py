@@ -4,6 +4,8 @@ import importlib
 import signal
 import sys
 from contextlib import ExitStack, suppress
+from importlib.util import find_spec
+from typing import Any
 
 import rclpy
 from rclpy.executors import ExternalShutdownException, SingleThreadedExecutor
@@ -12,6 +14,7 @@ from rclpy.signals import SignalHandlerOptions
 from thalweg.cli.running import USER_MISTAKE, log_to_stderr
 from thalweg.errors import ThalwegError
 from thalweg_ros.node import LOGGING_NODES, ThalwegNode
+from thalweg_ros.worker import give_way
 
 _NODES = {
     "camera": "camera.CameraNode",
@@ -24,6 +27,8 @@ _NODES = {
 
 def main(name: str) -> int:
     log_to_stderr()
+    if name in LOGGING_NODES:
+        give_way()
     # Signals are handled here, so that the context outlives the nodes' last messages.
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     signals: list[int] = []
@@ -31,7 +36,7 @@ def main(name: str) -> int:
         signal.signal(number, lambda number, _: signals.append(number))
     try:
         with ExitStack() as stack, suppress(ExternalShutdownException):
-            executor = SingleThreadedExecutor()
+            executor = _executor()
             names = _together() if name == "together" else [name]
             for each in names:
                 if node := _build(each, is_optional=each in LOGGING_NODES and "grid" in names):
@@ -45,6 +50,13 @@ def main(name: str) -> int:
     finally:
         rclpy.try_shutdown()
     return 0
+
+
+def _executor() -> Any:
+    """Jazzy's event-driven executor takes half the CPU for each message. Humble has none."""
+    if find_spec("rclpy.experimental"):
+        return importlib.import_module("rclpy.experimental").EventsExecutor()
+    return SingleThreadedExecutor()
 
 
 def _build(name: str, is_optional: bool) -> ThalwegNode | None:

@@ -9,6 +9,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import CameraInfo
 
 from thalweg.geometry.lens import Lens
@@ -20,6 +21,7 @@ from thalweg_ros.messages import message_class
 from thalweg_ros.node import NEWEST, SENSOR, ThalwegNode
 
 DEFAULT_LOG = "~/thalweg/spills.gpkg"
+_STAMP_END = 12  # bytes: four of encapsulation, then the seconds and nanoseconds
 _BY_DEFAULT = {"boat": ("fix", "imu"), "drone": ("fix", "imu", "gimbal", "height"), "quay": ()}
 
 
@@ -29,6 +31,7 @@ class PoseInputs:
     ) -> None:
         self._node, self._localizer = node, localizer
         self.lens: Lens | None = None
+        self._calibration = b""
         for sensor in sensors:
             kind, from_mavros = POSE_INPUTS[sensor]
             default = from_mavros if sensor in _BY_DEFAULT[node.config.vehicle] else "none"
@@ -40,7 +43,7 @@ class PoseInputs:
                     self._listen(sensor, GIMBAL_STATUS[0], prefix + GIMBAL_STATUS[1])
         info_topic = node.setting("camera_info", "/thalweg/camera_info")
         if node.config.camera.calibration is None:
-            node.listen(CameraInfo, info_topic, self._calibrate, NEWEST)
+            node.listen(CameraInfo, info_topic, self._calibrate, NEWEST, raw=True)
         node.every(1.0, lambda: localizer.tick(node.now_s()))
 
     def _listen(self, sensor: Sensor, kind: str, topic: str) -> None:
@@ -52,8 +55,11 @@ class PoseInputs:
             node.frames = replace(node.frames, odom=message.header.frame_id or node.frames.odom)
         self._localizer.add(reading_of(sensor, message, node.now_s(), node.config.pose))
 
-    def _calibrate(self, info: CameraInfo) -> None:
-        self.lens = lens_of(info)
+    def _calibrate(self, serialized: bytes) -> None:
+        """It comes with every frame, and is parsed only when more than its stamp has changed."""
+        if serialized[_STAMP_END:] != self._calibration:
+            self._calibration = serialized[_STAMP_END:]
+            self.lens = lens_of(deserialize_message(serialized, CameraInfo))
 
 
 def origin_file(node: ThalwegNode, log: str) -> OriginFile:

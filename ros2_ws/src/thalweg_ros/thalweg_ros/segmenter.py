@@ -1,6 +1,7 @@
 """The water and spill segmenter nodes."""
 
 import math
+import time
 from dataclasses import replace
 from functools import cache, partial
 from typing import Any
@@ -11,6 +12,7 @@ from thalweg_msgs.msg import Segmentation as SegmentationMessage
 
 from thalweg.errors import UnreadableImageError
 from thalweg.faults import Fault, FaultKind, blindness
+from thalweg.inference.cpu import usable_cores
 from thalweg.inference.segmentation import Segmentation
 from thalweg.inference.segmenter import Segmenter
 from thalweg.pipeline.localizer import Localizer
@@ -36,6 +38,8 @@ from thalweg_ros.worker import LatestWorker
 
 _OVERLAY_PX = 640
 _SILENCE_S = 1.0
+# Of the time between two water masks, the share in which the same frame goes on to the grid.
+_WATER_FIRST_SHARE = 0.35
 
 
 class SegmenterNode(ThalwegNode):
@@ -43,7 +47,7 @@ class SegmenterNode(ThalwegNode):
 
     perception: Perception
 
-    def __init__(self, task: str, niceness: int = 0) -> None:
+    def __init__(self, task: str) -> None:
         super().__init__(task)
         self._task, self._topic = task, self.setting("image", "/thalweg/image")
         self.segmenters: dict[str, Segmenter] = {}
@@ -53,7 +57,7 @@ class SegmenterNode(ThalwegNode):
         self._overlay = FieldPublisher(self, Image, "overlay") if draws else None
         self._heard_s, self._faults = -math.inf, list[Fault]()
         self._worker: LatestWorker[tuple[Any, float]] = LatestWorker(
-            self.guarded(self._work), niceness
+            self.guarded(self._work), gives_way=task == "spill"
         )
         self.helpers.append(self._worker)
         self._finder = self.every(0.25, self._find_camera)
@@ -145,16 +149,20 @@ class WaterNode(SegmenterNode):
 
 
 class SpillNode(SegmenterNode):
-    """It keeps to one core and gives way, so that it never holds up the grid."""
+    """It works between two water masks and gives way, so that it does not hold up the grid."""
 
     def __init__(self, name: str) -> None:
-        super().__init__(name, niceness=5)
+        super().__init__(name)
         self.perception = Perception(self.config.spills.rate_hz)
         for task in self.config.tasks:
             if task != "water":
-                self.segmenters[task] = Segmenter.for_task(self.config, task, threads=1)
+                self.segmenters[task] = Segmenter.for_task(
+                    self.config, task, min(usable_cores(), 2)
+                )
 
     def segment(self, frame: Frame, head: Fields) -> None:
+        if self.config.vehicle == "boat":
+            time.sleep(_WATER_FIRST_SHARE / self.config.grid.rate_hz)
         if seen := self.perception.judge(frame, spill_mask(frame, self.segmenters)):
             evidence = {}
             if seen.mask.classes.any() or np.any(seen.mask.waste):

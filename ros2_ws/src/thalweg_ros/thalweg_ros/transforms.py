@@ -58,7 +58,7 @@ class Transforms:
     def _hear_moving(self, message: TFMessage) -> None:
         node, now_s = self._node, self._node.now_s()
         for link in message.transforms:
-            if _identity(link) in self._own:
+            if _identity(link) in self._own.copy():  # another thread may be adding to it
                 continue
             self._foreign_s[link.child_frame_id] = stamp_s(link, now_s)
             # A grid in the vehicle's own frame has to be placed by the vehicle's own transform.

@@ -7,12 +7,19 @@ from typing import Generic, TypeVar
 
 Item = TypeVar("Item")
 
+_NICENESS = 10
+
+
+def give_way() -> None:
+    """To the grid. On Linux this is of the calling thread, and of those that it starts."""
+    os.nice(max(_NICENESS - os.nice(0), 0))
+
 
 class LatestWorker(Generic[Item]):
     """Holds one waiting item: a newer one replaces it, and counts as a drop."""
 
-    def __init__(self, work: Callable[[Item], None], niceness: int = 0) -> None:
-        self._work, self._niceness = work, niceness
+    def __init__(self, work: Callable[[Item], None], gives_way: bool = False) -> None:
+        self._work, self._gives_way = work, gives_way
         self._waiting: list[Item] = []
         self._changed = threading.Condition()
         self._is_open = True
@@ -37,7 +44,8 @@ class LatestWorker(Generic[Item]):
         self._thread.join()
 
     def _run(self) -> None:
-        os.nice(self._niceness)  # on Linux, of this thread alone
+        if self._gives_way:
+            give_way()
         while True:
             with self._changed:
                 self._changed.wait_for(lambda: self._waiting or not self._is_open)

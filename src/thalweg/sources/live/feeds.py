@@ -30,7 +30,7 @@ _LOW_DELAY = {
     "overrun_nonfatal": "1",
     "buffer_size": "4194304",
 }
-_POLL_S = 0.01
+_POLL_S = 0.04
 _GSTREAMER = "gstreamer:"
 
 
