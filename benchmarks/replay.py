@@ -112,9 +112,7 @@ def main() -> None:
         own_s = models_s(folder / "out/summary.json")
     print(f"decoding a minute of 1920x1440 at 30 Hz and {mbit_s:.0f} Mbit/s: {alone_s:.1f} s")
     print(f"replay of it: {seconds:.1f} s, {seconds / alone_s:.1f}x decoding, {peak_mb:.0f} MB")
-    print(
-        f"the models alone: {own_s:.1f} s; the replay is {seconds / (alone_s + own_s) - 1:+.0%} on both"
-    )
+    print(f"models alone: {own_s:.1f} s; replay is {seconds / (alone_s + own_s) - 1:+.0%} on both")
 
 
 if __name__ == "__main__":

@@ -24,7 +24,7 @@ SCENE = Scene(width_m=14, bend_m=0, right_bank="reeds")
 
 
 def watched(pose_at, telemetry, seconds, mount=(0, 0), latency_s=0.0):
-    """`pose_at` gives east, north, roll, pitch and yaw. Yields the calibrator and each frame's pose."""
+    """`pose_at` gives east, north, roll, pitch and yaw. Yields the calibrator and each pose."""
     localizer, perception = Localizer(CONFIG), WaterPerception(CONFIG)
     localizer.preload(telemetry)
     for time_s in np.arange(1, seconds, 0.4).tolist():

@@ -39,7 +39,7 @@ class PoseEstimator:
         """Forgets all but the datum."""
         self.sensors = Sensors(self._config.live.timeout_s)
         self.course = CourseHeading()
-        # While the vehicle's own transform is silent: the turn and shift from the Earth to its frame.
+        # The turn and shift to the frame of the vehicle's own transform, while that is silent.
         self._map_from_earth: tuple[float, complex] | None = None
 
     def add(self, reading: Reading) -> None:

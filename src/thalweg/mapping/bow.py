@@ -86,7 +86,7 @@ class BowGuard:
             grid.cells[strip] = FREE
 
     def _known_to_be_empty(self, view: View) -> Mask:
-        """What was clear at the last mapped frame and, if the boat has kept still, what lay round it."""
+        """What was last clear and, if the boat has kept still, the water round it."""
         grid = self._rolling.snapshot()
         if self._last is None:
             return np.zeros(grid.cells.shape, bool)

@@ -19,8 +19,9 @@ _PARTS_FROM_CORNERS = np.kron(*[np.array([1 - _ALONG, _ALONG])] * 2)
 def coverage(
     water: Mask, view: View, east_m: Floats, north_m: Floats, range_m: Floats, wanted: Mask
 ) -> tuple[Mask, Mask, Mask]:
-    """Of the `wanted` cells between these lines: those that take in a pixel that is not water, those
-    that do so even without the margins for timing and rounding, and those that are wholly in view.
+    """Which of the `wanted` cells between these lines are blocked, surely so, and wholly in view.
+
+    A cell is surely blocked if it is even without the margins for timing and rounding.
     """
     sums, (width, height) = cv2.integral(water), view.size
     pixels, by_tilt_px, by_timing_px = _projected(view, east_m, north_m, range_m)

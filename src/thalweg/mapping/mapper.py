@@ -71,7 +71,7 @@ class Mapper:
         return grid
 
     def interrupt(self, is_bow_clear: bool = False) -> None:
-        """The one response to every fault: free space is earned afresh, and nothing is forgotten."""
+        """The response to every fault: free space is earned afresh, and nothing is forgotten."""
         self.rolling.withdraw_free()
         self._in_a_row = 0
         if not is_bow_clear:

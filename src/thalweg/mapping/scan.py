@@ -59,7 +59,7 @@ def scan_of(
     in_view = steps_m > observation.underfoot_m + lever_m
     last_free = _first((beams != _FREE) & in_view) - 1
     free_m = last_free * step_m * in_view[last_free]
-    # The far edge of the grid is ragged, and lags as the boat moves, since it is still being earned.
+    # The far edge of the grid is ragged, and lags as the boat moves while it is being earned.
     open_m = np.sort(free_m[~has_stop & (free_m > sight_m / 2)])
     range_max_m = float(open_m[len(open_m) // 8] - grid.cell_m) if len(open_m) else sight_m
     ranges_m = np.where(has_stop & (stop_m <= range_max_m), stop_m, np.nan)

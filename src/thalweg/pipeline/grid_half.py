@@ -1,4 +1,4 @@
-"""The half of the pipeline that decides the grid and the scan, and whether they may be published."""
+"""The half of the pipeline that decides the grid and the scan, and whether to publish them."""
 
 import math
 import threading
@@ -70,7 +70,7 @@ class GridHalf:
         self.begin()
 
     def begin(self, stands_alone: bool = False) -> None:
-        """Starts a recording. Frames stand alone if no others of the same water follow, as photos."""
+        """Starts a recording. Photos stand alone: no others of the same water follow."""
         self._stands_alone = stands_alone
         self._mapper = Mapper(self._config.grid, self._survey, self._config.live.timeout_s)
         self._state = GridState(-math.inf, self._mapper.rolling.snapshot(), faults=(_NO_MASK,))

@@ -13,7 +13,7 @@ _STEADY_SHARE = 0.7
 
 @dataclass(frozen=True)
 class Health:
-    """Every fault of an interval, errors first, and the share of it in which the grid had free water.
+    """Every fault of an interval, errors first, and the share of it in which water was free.
 
     `usable_share` is None where there is no grid.
     """

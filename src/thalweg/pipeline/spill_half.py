@@ -31,7 +31,7 @@ class LoggingJob:
 
 
 class SpillHalf:
-    """Give it masks, take its `jobs`, and `record` each. That is slow, and may have its own thread."""
+    """Give it masks, take its `jobs`, and `record` each. Only that is slow."""
 
     def __init__(self, config: Config, localizer: Localizer, log: Path | None) -> None:
         self._config, self._localizer, self._path = config, localizer, log
@@ -63,7 +63,7 @@ class SpillHalf:
         self._received_s = now_s
 
     def jobs(self, now_s: float, may_wait: bool = True) -> list[LoggingJob]:
-        """On a boat, a spill mask briefly waits for its frame's water mask, which brings the pose."""
+        """On a boat, a spill mask briefly waits for its frame's water mask, and so its pose."""
         jobs = []
         while self._waiting and not (may_wait and self._awaits_water(*self._waiting[0], now_s)):
             jobs.append(self._job(self._waiting.popleft()[0]))

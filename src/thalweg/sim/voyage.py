@@ -1,7 +1,7 @@
 """A boat's run down a simulated river, saved as a camera and a GPS would save it."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import datetime, timezone
@@ -10,11 +10,12 @@ from pathlib import Path
 import numpy as np
 
 from thalweg import shipped
+from thalweg.arrays import Image
 from thalweg.clock import iso_of
 from thalweg.geometry.geodesy import LocalFrame
 from thalweg.geometry.lens import Lens
 from thalweg.geometry.lens_file import load_lens
-from thalweg.geometry.rotations import BODY_FROM_OPTICAL, from_euler
+from thalweg.geometry.rotations import BODY_FROM_OPTICAL, from_euler, to_euler
 from thalweg.geometry.view import View
 from thalweg.parallel import ordered_map, split_cores
 from thalweg.reporting.pages import write_page
@@ -44,6 +45,19 @@ DEMO_SCENE = Scene(
 )
 
 
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """What a camera, a GPS and an autopilot report at one instant, in the Python API's terms."""
+
+    time_s: float
+    rgb: Image
+    lat: float
+    lon: float
+    roll_deg: float
+    pitch_deg: float
+    heading_deg: float
+
+
 @dataclass(frozen=True)
 class Voyage:
     """Down the middle of the river, in a light chop."""
@@ -66,20 +80,31 @@ class Voyage:
         attitude = from_euler(roll_rad, pitch_rad, yaw_rad)
         return View(lens, attitude @ BODY_FROM_OPTICAL, east_m, north_m, self.height_m)
 
+    def samples(self) -> Iterator[Sample]:
+        """As the `hero4-boat` preset would see the trip, at 512x384."""
+        lens = load_lens(shipped.PRESETS / _LENS).resized(512, 384)
+
+        def sample(time_s: float) -> Sample:
+            view = self.view(lens, time_s)
+            roll, pitch, yaw = map(
+                math.degrees, to_euler(view.world_from_camera @ BODY_FROM_OPTICAL.T)
+            )
+            image, place = render(self.scene, view, time_s).image, self.position_m(time_s)
+            return Sample(
+                START_S + time_s, image, *DATUM.to_degrees(*place), roll, -pitch, 90 - yaw
+            )
+
+        return ordered_map(sample, self._times_s(), split_cores()[0])
+
     def save(self, folder: Path, progress: Callable[[float], None] = lambda share: None) -> None:
         """Writes camera.mp4, track.gpx and boat.yaml: ordinary inputs for `thalweg replay`."""
         folder.mkdir(parents=True, exist_ok=True)
-        lens = load_lens(shipped.PRESETS / _LENS).resized(512, 384)
-        times_s = (np.arange(round(self.seconds * self.rate_hz)) / self.rate_hz).tolist()
-        frames = ordered_map(
-            lambda t: render(self.scene, self.view(lens, t), t).image, times_s, split_cores()[0]
-        )
         video = VideoWriter(folder / "camera.mp4", (512, 384), 19, iso_of(START_S) or "")
         track = Telemetry()
         with closing(video):
-            for time_s, image in zip(times_s, frames, strict=True):
-                video.add(image, time_s)
-                track.add_fix(START_S + time_s, *DATUM.to_degrees(*self.position_m(time_s)))
+            for time_s, sample in zip(self._times_s(), self.samples(), strict=True):
+                video.add(sample.rgb, time_s)
+                track.add_fix(sample.time_s, sample.lat, sample.lon)
                 progress(time_s / self.seconds)
         write_page("track.gpx", folder / "track.gpx", segments=[track.fixes])
         (folder / "boat.yaml").write_text(
@@ -87,3 +112,6 @@ class Voyage:
             f"camera: {{calibration: {_LENS}, height_m: {self.height_m}, pitch_deg: 0}}\n"
             f"pose: {{unmeasured_tilt_deg: {2 * _WAVES_DEG}}}\n"
         )
+
+    def _times_s(self) -> list[float]:
+        return (np.arange(round(self.seconds * self.rate_hz)) / self.rate_hz).tolist()
