@@ -225,3 +225,30 @@ def test_a_frozen_camera_over_oil_logs_it_once_where_it_was_seen(models, tmp_pat
     (spill,) = read_spills(tmp_path / "log.gpkg")
     assert DATUM.to_metres(spill.lat, spill.lon) == pytest.approx((5, 0), abs=1)
     assert result.grid is None and "blind" in kinds(result)
+
+
+@pytest.mark.parametrize("mishap", ["a wild first fix", "a stuck stamp"])
+def test_oil_is_logged_in_spite_of(models, mishap):
+    pipeline, is_stuck = Pipeline("hero4-boat", segmenters=models), mishap == "a stuck stamp"
+    for index in range(25):
+        east_m = 14 + 0.15 * index
+        if index == 0 and not is_stuck:
+            pipeline.add_fix(START_S, 22.5, 114)
+            pipeline.add_attitude(START_S, 0, 0, 90)
+        else:
+            report(pipeline, index / 10, east_m, 2.5)
+        pipeline.tick(START_S + index / 10)
+        image = render(DEMO_SCENE, view_of(FISHEYE, east_m, 2.5), index / 10).image
+        result = pipeline.process(image, START_S + index / 10 * (not is_stuck))
+    (spill,) = result.spills
+    assert DATUM.to_metres(spill.lat, spill.lon) == pytest.approx((19.5, 3.4), abs=1.5)
+    assert ("clock" in kinds(result)) == is_stuck
+
+
+def test_models_and_results_cannot_be_misused(models):
+    with pytest.raises(ThalwegError, match="not a water model"):
+        Pipeline("hero4-boat", segmenters={"water": models["spill"]})
+    with pytest.raises(InputError, match="segmenters should be"):
+        Pipeline("hero4-boat", segmenters={"water": "water"})
+    with pytest.raises(ValueError, match="read-only"):
+        settled()[1].grid.cells[:] = FREE

@@ -57,3 +57,8 @@ def test_thalwegs_own_transform_is_not_taken_for_the_vehicles(replayed, voyage, 
     replayed(fix_hz=5, imu_hz=20, frames=40, record=True)
     replay([tmp_path / "out/recording"], tmp_path / "again", load_config(voyage[1] / "boat.yaml"))
     assert load_map(tmp_path / "again/map.yaml")[4]["frame"] == "map"
+
+
+def test_one_late_sensor_does_not_move_the_vehicles_clock(replayed):
+    summary = replayed(fix_hz=10, imu_hz=20, fix_late_s=1.2)
+    assert summary.frames_mapped == 48 and summary.spills == 1 and summary.grid_usable_share > 0.6

@@ -158,3 +158,22 @@ def test_what_is_known_moves_with_a_correction_of_the_position():
         result = pipeline.process(None, START_S + index / 10, water_at(east_m, discs))
         assert result.grid.at(2.9, 0.1 + error_m) != FREE
     assert result.grid.at(5, error_m) == FREE
+
+
+def test_every_frame_of_a_backlog_is_too_old():
+    pipeline, _ = settled()
+    for index in range(5, 55):
+        report(pipeline, index / 10)
+    pipeline.tick(START_S + 5.4)
+    for index in range(5, 40):
+        result = pipeline.process(None, START_S + index / 10, water_at(0.0))
+        assert "late_image" in kinds(result) and not free_cells(result)
+
+
+def test_a_fix_from_the_future_does_not_hide_a_dead_receiver():
+    pipeline, _ = settled(frames=10)
+    pipeline.add_fix(START_S + 13, 40, 10)
+    for time_s in START_S + np.arange(10, 110) / 10:
+        pipeline.add_attitude(time_s, 0, 0, 90)
+        result = pipeline.process(None, time_s, water_at(0.0))
+        assert time_s < START_S + 1.4 or (result.faults and not free_cells(result))

@@ -198,3 +198,20 @@ def test_a_damaged_or_unwritable_origin_file_costs_only_the_origin(tmp_path):
         localizer = Localizer(Config(), may_assume=True, origin=OriginFile(path))
         localizer.add(fix(5, 100))
         assert localizer.estimate(5).on_map.position_m == pytest.approx((0, 0), abs=1e-3)
+
+
+def test_a_first_fix_from_far_away_is_not_the_origin():
+    pipeline = boat()
+    pipeline.add_fix(START_S - 1, 60, -30)
+    assert free_cells(settled(pipeline, frames=12)[1]) and pipeline.origin == pytest.approx(
+        (40, 10)
+    )
+
+
+def test_the_course_takes_over_from_a_compass_that_is_lost():
+    pipeline = boat()
+    for index in range(30):
+        pipeline.add_fix(index / 10, *DATUM.to_degrees(index / 10, 0.0))
+        pipeline.add_attitude(index / 10, 0, 0, 80 if index < 10 else None)
+        result = pipeline.process(None, index / 10, water_at(0.0))
+    assert result.heading_deg == pytest.approx(90, abs=0.01) and free_cells(result)

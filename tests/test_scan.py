@@ -61,3 +61,9 @@ def test_turning_puts_no_obstacle_at_the_edge_of_the_view():
         scan = pipeline.process(None, START_S + index / 10, water_at(0.0)).scan
         assert scan is None or not np.isfinite(scan.ranges_m).any()
     assert np.isposinf(scan.ranges_m[AHEAD])
+
+
+def test_a_rock_that_passed_below_a_high_cameras_view_stays_in_the_scan():
+    pipeline, rock = boat(camera={"height_m": 2.0}), ((6.0, 0.0, 0.4),)
+    last = [step(pipeline, n, min(n / 10, 3.9), rock, height=2.0) for n in range(200)][-1]
+    assert 1 < last.scan.ranges_m[AHEAD] < 1.8 and np.isposinf(last.scan.ranges_m[AHEAD + 30])

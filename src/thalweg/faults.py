@@ -46,5 +46,11 @@ class Fault:
         return self.message
 
 
+LATE_IMAGES = Fault(
+    FaultKind.LATE_IMAGE, "images are older than live.max_age_s, or stamped by another clock"
+)
+STOPPED_CLOCK = Fault(FaultKind.CLOCK, "the images' clock stopped or ran backwards")
+
+
 def blindness(why: str) -> Fault:
     return Fault(FaultKind.BLIND, f"blind: {why}", subject=why)

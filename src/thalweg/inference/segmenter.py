@@ -9,6 +9,7 @@ import numpy as np
 from thalweg.arguments import require_rgb
 from thalweg.arrays import Image
 from thalweg.config import Config, ModelConfig
+from thalweg.errors import InputError
 from thalweg.geometry.view import View
 from thalweg.inference.blindness import why_blind
 from thalweg.inference.contract import with_level_horizon
@@ -35,6 +36,9 @@ class Segmenter:
         settings: ModelConfig | None = None,
         threads: int = 0,
     ) -> None:
+        if not isinstance(settings, ModelConfig | None):
+            raise InputError(f"settings should be a thalweg.config.ModelConfig, not {settings!r}")
+        self._is_closed = False
         self.model = model if isinstance(model, ModelFile) else ModelFile.open(str(model))
         self.runtime = open_runtime(self.model, settings or ModelConfig(), threads)
         self.size = (self.model.card.width, self.model.card.height)
@@ -55,6 +59,8 @@ class Segmenter:
 
     def segment(self, image: Image, view: View | None = None) -> Segmentation:
         """The result has the model's size. `view`, of that size, places the horizon if needed."""
+        if self._is_closed:
+            raise InputError("this Segmenter has been closed")
         image = scale_image(image, self.size)
         if blind := why_blind(image, may_be_plain=self.model.card.task != "water"):
             nothing = np.zeros(image.shape[:2], np.uint8)
@@ -68,4 +74,6 @@ class Segmenter:
 
     def close(self) -> None:
         """Frees the model's memory."""
-        self.runtime.close()
+        if not self._is_closed:
+            self._is_closed = True
+            self.runtime.close()

@@ -38,7 +38,8 @@ class DeadReckoning:
         """`turn_since` gives how far the bow has turned from an earlier time to `time_s`."""
         times = self.stream.series.times
         after = bisect_right(times, time_s)
-        if 0 < after < len(times) and times[after] - times[after - 1] <= self.max_gap_s:
+        gap_s = times[after] - times[after - 1] if 0 < after < len(times) else math.inf
+        if gap_s <= self.max_gap_s and self.stream.bridges(gap_s):
             return self._interpolated(after, time_s)
         if after and time_s - times[after - 1] <= self.stream.carry_s:
             return self._carried(after - 1, self._baseline(after - 1), time_s, turn_since)

@@ -7,7 +7,7 @@ from functools import partial
 
 from thalweg.config import Config
 from thalweg.faults import Fault, FaultKind
-from thalweg.geometry.geodesy import LocalFrame
+from thalweg.geometry.geodesy import LocalFrame, distance_m
 from thalweg.geometry.pose import Fix, Heading, HeadingSource, Pose, Tilt, TimingMargin, Travel
 from thalweg.localization.angles import LONGEST_GAP_S, Angles, angles_at
 from thalweg.localization.course import CourseHeading, course_rad
@@ -19,6 +19,7 @@ from thalweg.sources.series import Values
 
 # After this long, a transform that another node published is taken to have stopped for good.
 TRANSFORM_GIVEN_UP_S = 2.0
+_FIRST_FIXES, _FAR_DATUM_M = 6, 50_000
 _FASTEST_MPS = {"boat": 5.0, "drone": 20.0, "quay": 0.0}
 
 
@@ -43,7 +44,7 @@ class PoseEstimator:
         self._map_from_earth: tuple[float, complex] | None = None
 
     def add(self, reading: Reading) -> None:
-        if self.datum is None and (fix := reading.values.get("fixes")):
+        if (fix := reading.values.get("fixes")) and self._needs_datum(*fix[:2]):
             self.datum = LocalFrame(*fix[:2])
         self.sensors.add(reading)
 
@@ -100,6 +101,13 @@ class PoseEstimator:
         imu: list[Sensor] = [] if self.sensors.is_awaited("imu") else ["imu"]
         return self.sensors.faults((source, *imu, "gimbal"), now_s)
 
+    def _needs_datum(self, lat: float, lon: float) -> bool:
+        """A cold receiver may first report where it was switched off, and north differs there."""
+        if self.datum is None:
+            return True
+        is_starting = 0 < len(self.sensors["fixes"]) < _FIRST_FIXES
+        return is_starting and distance_m(lat, lon, self.datum.lat, self.datum.lon) > _FAR_DATUM_M
+
     @property
     def _odometry(self) -> Sensor | None:
         sources: tuple[Sensor, ...] = ("odometry", "transform")
@@ -120,7 +128,7 @@ class PoseEstimator:
         fixes = self._reckoning("fixes")
         position = fixes.at(time_s, partial(self._turn, heading, time_s))
         has_jumped = position is not None and self._has_jump(position.since_s, time_s)
-        if heading is None and not len(self.sensors["yaw"]) and self._config.faces_its_course:
+        if heading is None and self._config.faces_its_course:
             heading = self._course_heading(fixes, time_s)
         heading = None if attitude.has_lapsed else heading and self._panned(heading, time_s)
         if position is None or has_jumped or self.datum is None:

@@ -1,5 +1,6 @@
 """One channel of a sensor: its samples, its rate, and how long the newest may be relied on."""
 
+from bisect import bisect_right
 from collections import deque
 from dataclasses import dataclass
 from itertools import pairwise
@@ -75,4 +76,12 @@ class SensorStream:
         """Whether it has spoken, and since stopped."""
         if self.is_complete or not len(self):
             return False
-        return now_s - self.series.times[-1] > self.carry_s
+        # A sample from the future is no sign of life.
+        after = bisect_right(self.series.times, now_s + _CLOCK_RESET_S)
+        return after > 0 and now_s - self.series.times[after - 1] > self.carry_s
+
+    def bridges(self, gap_s: float) -> bool:
+        """Live, a gap far longer than usual is an outage, or ends in a wrong stamp."""
+        return self.is_complete or gap_s <= max(
+            self.limits.longest_carry_s, 2 * (self.interval_s or 0)
+        )

@@ -35,7 +35,6 @@ class BowGuard:
         self._has_missed = False  # a frame, since the last one that was mapped
         self._suspected_s = -math.inf  # the strip's, at that frame
         self._unsettled_until_s = -math.inf
-        self.suspects: Cells | None = None  # where in the strip something was seen to go
         self.is_unwatched = False
 
     def note_missed_frame(self) -> None:
@@ -64,7 +63,7 @@ class BowGuard:
 
     def vouch(self, grid: Grid, observation: GridObservation, view: View, stride: Stride) -> None:
         """Frees the strip in `grid`, if it may."""
-        self._last, self.suspects, self.is_unwatched = (observation, view), None, False
+        self._last, self.is_unwatched = (observation, view), False
         blocked = observation.on(grid, observation.blocked)
         in_sight = blocked | observation.on(grid, observation.clear)
         if (found := _strip(grid, in_sight, view, self._settings.beam_m)) is None:
@@ -78,10 +77,11 @@ class BowGuard:
             self._rolling.clock_s - MEMORY_S,
         )
         self.is_unwatched = bool(layers.unwatched_s[strip].max() >= since_s)
-        if self._suspected_s >= since_s:
-            is_suspect = layers.suspected_s[strip] >= since_s
-            self.suspects = (strip[0][is_suspect], strip[1][is_suspect])
-        is_taken = self.suspects or blocked[strip].any() or (grid.cells[strip] == OCCUPIED).any()
+        is_taken = (
+            self._suspected_s >= since_s
+            or blocked[strip].any()
+            or (grid.cells[strip] == OCCUPIED).any()
+        )
         if not is_taken and not self.is_unwatched and (grid.cells[beyond] == FREE).all():
             grid.cells[strip] = FREE
 

@@ -4,14 +4,13 @@ import math
 from collections import deque
 from dataclasses import dataclass
 
-from thalweg.faults import Fault, FaultKind
+from thalweg.faults import STOPPED_CLOCK, Fault, FaultKind
 from thalweg.geometry.view import View
 
 _JUMP_M = 1.5
 _HARDEST_MPS2 = 3.0
 _USUAL_INTERVAL_S = 0.1
 _OUTAGE_INTERVALS = 2.5
-_STOPPED = Fault(FaultKind.CLOCK, "the images' clock stopped or ran backwards")
 JUMPED = Fault(FaultKind.POSITION_JUMP, "the position jumped")
 
 
@@ -50,7 +49,7 @@ class Continuity:
         if before_s is None:
             return None
         if not (gap_s := time_s - before_s) > 0:
-            return _STOPPED
+            return STOPPED_CLOCK
         self.follows_outage = gap_s > max(self._timeout_s, _OUTAGE_INTERVALS * self.interval_s)
         self._gaps_s.append(gap_s)
         return None

@@ -6,7 +6,7 @@ from thalweg.config import GridConfig, LiveConfig
 from thalweg.faults import Fault, FaultKind
 from thalweg.geometry.view import View
 from thalweg.inference.segmentation import Segmentation
-from thalweg.mapping.bow import BowGuard
+from thalweg.mapping.bow import MEMORY_S, BowGuard
 from thalweg.mapping.continuity import JUMPED, Continuity
 from thalweg.mapping.grid import FREE, OCCUPIED, Grid
 from thalweg.mapping.observation import GridObservation, observe
@@ -81,13 +81,14 @@ class Mapper:
         """Of the grid that `update` last gave. None until free space could have been earned."""
         if self._observation is None or self._in_a_row < self._settings.sightings_to_free:
             return None
-        doubted = self.rolling.lately_blocked & (grid.cells != FREE)
-        obstacles = grid.cells == OCCUPIED
-        if self.bow.suspects:
-            obstacles[self.bow.suspects] = True
-        return scan_of(
-            grid, obstacles, doubted, self._observation, complex(east_m, north_m), yaw_rad
+        observation, rolling = self._observation, self.rolling
+        # What was seen to pass out of view near the boat is kept for as long as the bow's strip is.
+        is_near = rolling.range_m <= observation.underfoot_m
+        suspected = is_near & (rolling.layers.suspected_s >= rolling.clock_s - MEMORY_S)
+        stops = (grid.cells == OCCUPIED) | (
+            (suspected | rolling.lately_blocked) & (grid.cells != FREE)
         )
+        return scan_of(grid, stops, observation, complex(east_m, north_m), yaw_rad)
 
 
 def single_frame_grid(

@@ -47,7 +47,7 @@ class RollingGrid:
         self.corner = (-settings.cells // 2, -settings.cells // 2)
         self.shape = (settings.cells, settings.cells)
         offsets_m = (np.arange(settings.cells, dtype=np.float32) + self.corner[0]) * settings.cell_m
-        self._range_m = np.hypot(offsets_m[:, None], offsets_m)
+        self.range_m = np.hypot(offsets_m[:, None], offsets_m)
         self.layers, self._spare = self._blank_layers(), self._blank_layers()
         self._vouched_for = np.zeros(self.shape, bool)
         self.clock_s = 0.0
@@ -91,7 +91,7 @@ class RollingGrid:
         here.free_until_s[observation.nearly_clear[seen]] = now_s + settings.free_for_s
         here.slack_m[covered] = 0
 
-        swing_m = self._range_m * np.float32(view.heading_error_rad)
+        swing_m = self.range_m * np.float32(view.heading_error_rad)
         swing_m += np.float32(view.timing.position_m + view.travel.margin_m)
         left, top, width, height = cv2.boundingRect(clear.view(np.uint8))
         box = np.s_[top : top + height, left : left + width]

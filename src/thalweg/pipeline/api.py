@@ -17,7 +17,7 @@ from thalweg.config import Config, load_config
 from thalweg.errors import InputError
 from thalweg.faults import Fault
 from thalweg.geometry.view import View
-from thalweg.inference.segmentation import Segmentation
+from thalweg.inference.segmentation import Segmentation, require_task
 from thalweg.inference.segmenter import Segmenter
 from thalweg.mapping.grid import Grid
 from thalweg.mapping.scan import Scan
@@ -69,7 +69,9 @@ class Pipeline:
         segmenters: Mapping[str, Segmenter] | None = None,
     ) -> None:
         self.config = _config_of(config)
-        models = dict(segmenters or {})
+        models = _models_of(segmenters)
+        if not isinstance(log, str | PathLike | None):
+            raise InputError(f"log should be a file's name, not {log!r}")
         self._core = Core(self.config, models, Path(log).expanduser() if log else None)
         with ExitStack() as stack:
             for task in self.config.tasks if segmenters is None else ():
@@ -140,7 +142,7 @@ class Pipeline:
             work = self._core.plan(frame)
             if water is not None:
                 work.wants_water, work.water = False, own_mask(work.frame, water)
-            self._now_s, self._ticked_s = max(time_s, self._ticked_s), -math.inf
+            self._now_s = max(time_s, self._ticked_s)
             return self._result(self._core.process(self._core.segment(work), self._now_s))
 
     def tick(self, now_s: float) -> Result:
@@ -208,6 +210,15 @@ def _config_of(config: object) -> Config:
     if not config or not isinstance(config, str | PathLike):
         raise InputError(f"config should be a preset's name, a file or a dict, not {config!r}")
     return load_config(Path(config))
+
+
+def _models_of(segmenters: object) -> dict[str, Segmenter]:
+    given = {} if segmenters is None else segmenters
+    if not isinstance(given, Mapping) or not all(isinstance(s, Segmenter) for s in given.values()):
+        raise InputError('segmenters should be like {"water": thalweg.Segmenter("water")}')
+    for task, segmenter in given.items():
+        require_task(segmenter.model, task)
+    return dict(given)
 
 
 def _tilt(roll_deg: float, pitch_deg: float, steepest_deg: float) -> tuple[float, float]:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from thalweg.config import Config
-from thalweg.faults import Fault, FaultKind, blindness
+from thalweg.faults import LATE_IMAGES, Fault, FaultKind, blindness
 from thalweg.geometry.pose import Pose
 from thalweg.localization.estimator import PoseEstimate
 from thalweg.mapping.bow import is_bow_clear
@@ -20,7 +20,6 @@ from thalweg.pipeline.perception import Perceived
 
 _UPRIGHT_DEG = 45
 _NO_MASK = Fault(FaultKind.NO_IMAGE, "stale input: no water mask")
-_TOO_OLD = Fault(FaultKind.LATE_IMAGE, "images are too old, or stamped by another clock")
 _UNWATCHED = Fault(
     FaultKind.BOW,
     "the water under the bow is not free, as something could have got there during a fault",
@@ -50,6 +49,9 @@ class GridState:
     faults: tuple[Fault, ...] = ()
     is_usable: bool = False  # it has free water
     job: MappingJob | None = None  # that it was made from
+
+    def __post_init__(self) -> None:
+        self.grid.cells.flags.writeable = False  # it is handed out until the next one is made
 
     @property
     def is_withdrawn(self) -> bool:
@@ -93,7 +95,7 @@ class GridHalf:
                 faults.append(placement.fault)
             faults += localizer.calibrator.faults()
         if abs(now_s - frame.time_s) > self._config.live.max_age_s:
-            faults.insert(0, _TOO_OLD)
+            faults.insert(0, LATE_IMAGES)
         if why := water.mask.blind:
             faults.insert(0, blindness(why))
         self._spoilt += any(fault.is_error for fault in faults)

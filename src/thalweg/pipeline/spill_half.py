@@ -8,7 +8,7 @@ from pathlib import Path
 
 from thalweg.config import Config
 from thalweg.errors import ThalwegError
-from thalweg.faults import Fault, FaultKind, blindness
+from thalweg.faults import LATE_IMAGES, STOPPED_CLOCK, Fault, FaultKind, blindness
 from thalweg.localization.estimator import PoseEstimate
 from thalweg.pipeline.localizer import Localizer, Placement
 from thalweg.pipeline.perception import Perceived
@@ -39,6 +39,8 @@ class SpillHalf:
         self._waiting: deque[tuple[Perceived, float]] = deque()
         self._water: Perceived | None = None
         self._received_s, self._stands_alone = -math.inf, False
+        self._stamp_s = self._used_s = -math.inf
+        self._clock_faults: list[Fault] = []
         self._warnings: list[Fault] = []
         self.failure: Fault | None = None
         self._events: dict[int, Spill] = {}
@@ -51,7 +53,7 @@ class SpillHalf:
 
     def begin(self, stands_alone: bool = False) -> None:
         """Starts a recording. A photo stands alone: it needs no second look."""
-        self._stands_alone, self._water = stands_alone, None
+        self._stands_alone, self._water, self._stamp_s = stands_alone, None, -math.inf
         if self._recorder:
             self._recorder.break_sequence()
 
@@ -59,7 +61,17 @@ class SpillHalf:
         self._water = water
 
     def add(self, spill: Perceived, now_s: float) -> None:
-        self._waiting.append((spill, now_s))
+        frame, last_s = spill.frame, self._stamp_s
+        self._stamp_s, self._clock_faults = frame.time_s, []
+        if not self._stands_alone and frame.time_s <= last_s:
+            self._clock_faults.append(STOPPED_CLOCK)
+            if frame.time_s == last_s:
+                # Looks at one instant count as one, so the oil would never be logged.
+                frame = replace(frame, time_s=max(now_s, self._used_s + 1e-3))
+        elif abs(now_s - frame.time_s) > self._config.live.max_age_s:
+            self._clock_faults.append(LATE_IMAGES)
+        self._used_s = frame.time_s
+        self._waiting.append((replace(spill, frame=frame), now_s))
         self._received_s = now_s
 
     def jobs(self, now_s: float, may_wait: bool = True) -> list[LoggingJob]:
@@ -104,7 +116,10 @@ class SpillHalf:
                 ("fix", "imu", "gimbal", "height"), now_s
             )
         # Doubt changes where oil is put, never whether it is logged.
-        warnings = [replace(fault, is_error=False) for fault in (*self._warnings, *sensors)]
+        warnings = [
+            replace(fault, is_error=False)
+            for fault in (*self._clock_faults, *self._warnings, *sensors)
+        ]
         return [_NO_MASK] * is_stale + [*filter(None, [self.failure]), *warnings]
 
     def close(self) -> None:

@@ -102,13 +102,12 @@ class BagRecording:
         topics = [camera, *sensors, *["/tf"] * bool(self._tree)]
         done, total = 0, reader.topics[camera].msgcount
         readings: list[Reading] = []
-        # The vehicle's clock is its sensors', which the recorder need not have shared.
-        offset_s, has_heard_sensor = self._offset_s, False
+        # The vehicle's clock is the recorder's, unless no sensor's stamps agree with that.
+        offset_s, offsets_s = self._offset_s, {camera: self._offset_s}
         for topic, recorded_s, message in messages_on(reader, topics):
-            is_sensor = sensors.get(topic) in ("fix", "imu", "odometry")
-            if is_sensor or (topic == camera and not has_heard_sensor):
-                offset_s = _offset_s(message, recorded_s, offset_s)
-                has_heard_sensor |= is_sensor
+            if topic == camera or sensors.get(topic) in ("fix", "imu", "odometry"):
+                offsets_s[topic] = _offset_s(message, recorded_s, offset_s)
+                offset_s = min(offsets_s.values(), key=abs)
             received_s = recorded_s + offset_s
             if topic in sensors:
                 readings.append(reading_of(sensors[topic], message, received_s, self._settings))

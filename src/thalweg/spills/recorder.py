@@ -10,8 +10,8 @@ import shapely
 
 from thalweg.clock import is_dated
 from thalweg.config import SpillConfig
-from thalweg.geometry.geodesy import LocalFrame
-from thalweg.geometry.pose import Pose
+from thalweg.geometry.geodesy import LocalFrame, distance_m
+from thalweg.geometry.pose import Fix, Pose
 from thalweg.geometry.view import View
 from thalweg.inference.segmentation import FROZEN, Segmentation
 from thalweg.sources.recording import Frame
@@ -27,6 +27,8 @@ from thalweg.spills.tracker import Changes, EventTracker
 
 # A write that has to wait would hold up the grid. It is tried again with the next frame instead.
 _PATIENCE_S = 0.02
+# Farther from its datum, as after a wild first fix, the flat map no longer has north at the top.
+_FAR_M = 100_000
 
 
 class SpillRecorder:
@@ -54,7 +56,7 @@ class SpillRecorder:
 
         `view` has the vehicle at its origin, and east as x if the pose has a heading.
         """
-        if pose.fix and self._datum is None:
+        if pose.fix and not self._is_near_datum(pose.fix):
             self._resume(LocalFrame(pose.fix.lat, pose.fix.lon), frame.time_s)
         patches = [] if spill.blind else find_patches(spill, view, self._settings.min_frame_share)
         vehicle, field = None, None
@@ -104,7 +106,18 @@ class SpillRecorder:
             return []
         return [replace(each, time_s=time_s) for each in self._before_freezing]
 
+    def _is_near_datum(self, fix: Fix) -> bool:
+        datum = self._datum
+        return datum is not None and distance_m(fix.lat, fix.lon, datum.lat, datum.lon) < _FAR_M
+
     def _resume(self, datum: LocalFrame, time_s: float) -> None:
+        if self._datum is not None:
+            self.break_sequence()
+            self._write()
+            self._tracker, self._before_freezing = (
+                EventTracker(self._settings, self._tracker.next_id),
+                [],
+            )
         if self._log and is_dated(time_s):
             with reading(self._log.path) as log:
                 earlier = log.spills(since_s=time_s - self._settings.merge_within_s)

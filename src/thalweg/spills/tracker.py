@@ -22,7 +22,7 @@ Changes = dict[Event, list[int]]  # with the logged events that turned out to be
 
 class EventTracker:
     def __init__(self, settings: SpillConfig, first_id: int = 1) -> None:
-        self._settings, self._next_id, self._current = settings, first_id, Current.of(settings)
+        self._settings, self.next_id, self._current = settings, first_id, Current.of(settings)
         self._gap_s = max(_GAP_S, 2.5 / settings.rate_hz)
         self._glints = GlintFilter(self._current)
         self._events: list[Event] = []
@@ -60,7 +60,7 @@ class EventTracker:
             largest.setdefault(event, detection)
         for event in changes:
             if event.id is None and (stands_alone or self._persists(event, largest[event])):
-                event.id, self._next_id = self._next_id, self._next_id + 1
+                event.id, self.next_id = self.next_id, self.next_id + 1
         return {event: replaced for event, replaced in changes.items() if event.id}
 
     def _persists(self, event: Event, detection: SpillDetection) -> bool:
