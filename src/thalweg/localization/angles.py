@@ -17,7 +17,8 @@ from thalweg.sources.series import Series, Values
 LONGEST_GAP_S = 0.5
 # Samples closer than this would magnify the sensor's noise.
 _KNOT_SPACING_S = 0.07
-_MEMORY_S = 4.0
+# Waves repeat, so a tilt remembers a whole one. A turn of the helm says little of the next.
+_TILT_MEMORY_S, _YAW_MEMORY_S = 4.0, 1.3
 _HIGHEST_ORDER = 3
 _SAFETY = 1.25
 # Until a second of samples shows otherwise, the boat may be in 5 degree waves of 2 seconds.
@@ -100,9 +101,10 @@ def _extrapolated(series: Series, newest: int, time_s: float, timing_error_s: fl
 def _divided_differences(series: Series, newest: int, order: int) -> tuple[Floats, list[Floats]]:
     """The times of the knots, newest first, and the differences of each order that they allow."""
     times, knots = series.times, [newest]
+    memory_s = _TILT_MEMORY_S if series.columns[1:] else _YAW_MEMORY_S
     while (earlier := bisect_right(times, times[knots[-1]] - _KNOT_SPACING_S) - 1) >= 0:
         is_gap = times[knots[-1]] - times[earlier] > LONGEST_GAP_S + _KNOT_SPACING_S
-        if is_gap or times[newest] - times[earlier] > _MEMORY_S:
+        if is_gap or times[newest] - times[earlier] > memory_s:
             break
         knots.append(earlier)
     table = np.array([[column[k] for k in knots] for column in (times, *series.columns)]).T

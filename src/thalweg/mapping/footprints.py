@@ -3,6 +3,7 @@
 import cmath
 import math
 from dataclasses import replace
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -16,23 +17,25 @@ _ALONG = np.linspace(0, 1, _PARTS + 1, dtype=np.float32)
 _PARTS_FROM_CORNERS = np.kron(*[np.array([1 - _ALONG, _ALONG])] * 2)
 
 
+class Coverage(NamedTuple):
+    blocked: Mask  # takes in a pixel that is not water
+    whole: Mask  # lies wholly in view
+    # The same two, without the margins for timing and rounding.
+    surely_blocked: Mask
+    nearly_whole: Mask
+
+
 def coverage(
     water: Mask, view: View, east_m: Floats, north_m: Floats, range_m: Floats, wanted: Mask
-) -> tuple[Mask, Mask, Mask]:
-    """Which of the `wanted` cells between these lines are blocked, surely so, and wholly in view.
-
-    A cell is surely blocked if it is even without the margins for timing and rounding.
-    """
+) -> Coverage:
+    """Of the `wanted` cells between these lines."""
     sums, (width, height) = cv2.integral(water), view.size
     pixels, by_tilt_px, by_timing_px = _projected(view, east_m, north_m, range_m)
     margin_px = by_tilt_px + by_timing_px
-    (left, top), (right, bottom) = boxes = _boxes(pixels, margin_px)
+    boxes, cores = _boxes(pixels, margin_px), _boxes(pixels, by_tilt_px - 0.5)
+    (left, top), (right, bottom) = boxes
     touching = wanted & (right > 0) & (left < width - 1) & (bottom > 0) & (top < height - 1)
-    whole = (
-        touching & (left > -0.5) & (right < width - 0.5) & (top > -0.5) & (bottom < height - 0.5)
-    )
-    if view.hull is not None:
-        whole[whole] = ~_holds_zero(cv2.integral(1 - view.hull), boxes, whole)
+    whole, nearly_whole = (_in_view(view, each, touching) for each in (boxes, cores))
     blocked, surely_blocked = np.zeros_like(wanted), np.zeros_like(wanted)
     blocked[touching] = _holds_zero(sums, boxes, touching)
 
@@ -50,8 +53,8 @@ def coverage(
     )
     blocked[edge] = _holds_zero(sums, _boxes(*parts), np.s_[:]).any(axis=(1, 2))
 
-    surely_blocked[blocked] = _holds_zero(sums, _boxes(pixels, by_tilt_px - 0.5), blocked)
-    return blocked, surely_blocked, whole
+    surely_blocked[blocked] = _holds_zero(sums, cores, blocked)
+    return Coverage(blocked, whole, surely_blocked, nearly_whole)
 
 
 def over_corners(pick: np.ufunc, corners: Floats) -> Floats:
@@ -93,6 +96,15 @@ def _boxes(pixels: Floats, margin_px: Floats) -> tuple[Floats, Floats]:
     return over_corners(np.minimum, pixels - margin_px), over_corners(
         np.maximum, pixels + margin_px
     )
+
+
+def _in_view(view: View, boxes: tuple[Floats, Floats], wanted: Mask) -> Mask:
+    """Inside the frame, and clear of the hull."""
+    ((left, top), (right, bottom)), (width, height) = boxes, view.size
+    inside = wanted & (left > -0.5) & (right < width - 0.5) & (top > -0.5) & (bottom < height - 0.5)
+    if view.hull is not None:
+        inside[inside] = ~_holds_zero(cv2.integral(1 - view.hull), boxes, inside)
+    return inside
 
 
 def _holds_zero(sums: Floats, boxes: tuple[Floats, Floats], which: Mask | slice) -> Mask:

@@ -73,7 +73,7 @@ def observe(water: Segmentation, view: View, settings: GridConfig) -> GridObserv
     if view.hull is not None:
         # The hull is like the frame's edge: it neither blocks a cell nor clears it.
         water = replace(water, classes=water.classes | view.hull)
-    blocked, surely_blocked, whole = footprints.coverage(
+    blocked, whole, surely_blocked, nearly_whole = footprints.coverage(
         water.classes, view, east_m, north_m, range_m, near
     )
 
@@ -90,7 +90,7 @@ def observe(water: Segmentation, view: View, settings: GridConfig) -> GridObserv
     return GridObservation(
         corner=(int(rows[0]), int(columns[0])),
         clear=whole & ~blocked & ~contact,
-        nearly_clear=whole & ~surely_blocked & ~contact,
+        nearly_clear=nearly_whole & ~surely_blocked & ~contact,
         surely_blocked=surely_blocked | contact,
         blocked=blocked,
         contact=contact,
