@@ -92,7 +92,7 @@ def test_five_processes_and_a_replay_of_the_same_bag_agree(graph, voyage, tmp_pa
     for topic, kind in {message[:2] for message in messages}:
         graph.outlet(topic, kind, listeners=2)
     wait_for(lambda: graph.probe.count_subscribers("/thalweg/water/segmentation") == 3)
-    graph.send_clock(START_S)
+    graph.send_clock(START_S - 0.05)
     time.sleep(2)  # for discovery to finish
     for topic, kind, recorded_s, raw in messages:
         if topic == CAMERA_TOPIC:

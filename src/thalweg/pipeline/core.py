@@ -65,7 +65,8 @@ class Core:
         self.localizer = Localizer(config, may_assume)
         self.grids = GridHalf(config, self.localizer, survey) if config.vehicle == "boat" else None
         self.spills = SpillHalf(config, self.localizer, log)
-        self._planning = self._perception = self._new_perception()
+        # Planning runs ahead, even into the next recording, so `begin` leaves its pair alone.
+        self._planning, self._perception = self._new_perception(), self._new_perception()
         self.health = HealthMonitor(config.live.timeout_s)
         self._stands_alone = False
 

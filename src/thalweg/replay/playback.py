@@ -84,18 +84,9 @@ class Playback:
         batch: list[Played] = []
         misfits: dict[tuple[int, int], str] = {}
         for frame, share in recording.frames():
-            work, damage = (
-                self._core.plan(self._with_track(frame), not recording.is_continuous),
-                None,
-            )
-            try:
-                self._core.localizer.mount.known_lens(frame)
-            except ThalwegError as error:
-                damage = (
-                    misfits.setdefault(frame.size, str(error))
-                    if recording.is_continuous
-                    else str(error)
-                )
+            work = self._core.plan(self._with_track(frame), not recording.is_continuous)
+            if (damage := self._misfit(frame)) and recording.is_continuous:
+                damage = misfits.setdefault(frame.size, damage)  # once, and not for every frame
             if damage or not (work.wants_water or work.wants_spill or self._keeps_pictures):
                 work = Work(replace(work.frame, picture=no_picture), False, False)
             elif batch:
@@ -107,6 +98,14 @@ class Playback:
                 batch = []
         if batch:
             yield batch
+
+    def _misfit(self, frame: Frame) -> str | None:
+        """Frames of another shape than the calibration's are left out, as damage."""
+        try:
+            self._core.localizer.mount.known_lens(frame)
+        except ThalwegError as error:
+            return str(error)
+        return None
 
     def _with_track(self, frame: Frame) -> Frame:
         if self._track is None:
