@@ -33,11 +33,12 @@ class Angles:
     values: Values
     rates: Values  # a second
     margin_rad: float
-    rate_margin_rad: float = 0.0  # the part of that which comes of not knowing the rates exactly
+    rate_margin_rad: float = 0.0  # how far an error of the rates adds up within the timing error
+    carried_s: float = 0.0  # past the latest sample
 
 
 def angles_at(stream: SensorStream, time_s: float, timing_error_s: float) -> Angles | None:
-    """The margin holds for any moment within `timing_error_s`, once the rates are allowed for."""
+    """None if no sample is near enough."""
     series, times = stream.series, stream.series.times
     after = bisect_right(times, time_s)
     if 0 < after < len(times) and times[after] - times[after - 1] <= LONGEST_GAP_S:
@@ -71,7 +72,7 @@ def _interpolated(series: Series, after: int, time_s: float, timing_error_s: flo
         bend = max(bend, _ROUGH_RAD_S2 / 2)
     rate_margin_rad = bend * timing_error_s * (before_s + after_s)
     values = series.between_rows(after - 1, after, time_s)
-    return Angles(values, rates, bend * before_s * after_s + rate_margin_rad, rate_margin_rad)
+    return Angles(values, rates, bend * before_s * after_s, rate_margin_rad)
 
 
 def _extrapolated(series: Series, newest: int, time_s: float, timing_error_s: float) -> Angles:
@@ -92,10 +93,15 @@ def _extrapolated(series: Series, newest: int, time_s: float, timing_error_s: fl
             differences[lower][0] + ahead_s[lower] * values,
             values + ahead_s[lower] * rates,
         )
-    margin_rad = float(bounds[order] + _SURPRISE_RAD_S2 * ahead_s[0] ** 2 / 2)
-    on_time = np.prod(ahead_s[: order + 1]) / max(spans[order], 1e-12)
-    rate_margin_rad = float(bounds[order] * (1 - on_time))
-    return Angles(tuple(values.tolist()), tuple(rates.tolist()), margin_rad, rate_margin_rad)
+    on_time_rad = float(bounds[order] * np.prod(ahead_s[: order + 1]) / max(spans[order], 1e-12))
+    carried_s = float(ahead_s[0])
+    return Angles(
+        tuple(values.tolist()),
+        tuple(rates.tolist()),
+        on_time_rad + _SURPRISE_RAD_S2 * carried_s**2 / 2,
+        float(bounds[order]) - on_time_rad,
+        carried_s,
+    )
 
 
 def _divided_differences(series: Series, newest: int, order: int) -> tuple[Floats, list[Floats]]:

@@ -19,6 +19,8 @@ from thalweg.sources.series import Values
 
 # After this long, a transform that another node published is taken to have stopped for good.
 TRANSFORM_GIVEN_UP_S = 2.0
+# A turn may have begun this hard just after the latest sample.
+_HELM_RAD_S2 = math.radians(120)
 _FIRST_FIXES, _FAR_DATUM_M = 6, 50_000
 _FASTEST_MPS = {"boat": 5.0, "drone": 20.0, "quay": 0.0}
 
@@ -78,7 +80,7 @@ class PoseEstimator:
             has_lapsed=any(len(self.sensors[name]) and value is None for name, value in found),
             body_tilt=Tilt(*body.values) if body else None,
             camera_tilt=Tilt(*camera.values) if camera else None,
-            tilt_margin_rad=steering.margin_rad if steering else 0.0,
+            tilt_margin_rad=steering.margin_rad + steering.rate_margin_rad if steering else 0.0,
             height_m=height[0] if height else None,
             timing=TimingMargin(*rates).times(self._settings.timing_error_s),
         )
@@ -200,8 +202,15 @@ class PoseEstimator:
     def _heading(self, channel: str, source: HeadingSource, time_s: float) -> Heading | None:
         if (yaw := self._angles(channel, time_s)) is None:
             return None
-        error_rad = math.radians(self._settings.heading_error_deg) + yaw.margin_rad
-        return Heading(yaw.values[0], error_rad, source, 0.0, yaw.rates[0], yaw.rate_margin_rad)
+        unseen_rad_s, settings = _HELM_RAD_S2 * yaw.carried_s, self._settings
+        margin_rad = max(yaw.margin_rad, unseen_rad_s * yaw.carried_s / 2)
+        return Heading(
+            yaw.values[0],
+            math.radians(settings.heading_error_deg) + margin_rad,
+            source,
+            rate_rad_s=yaw.rates[0],
+            rate_margin_rad=max(yaw.rate_margin_rad, unseen_rad_s * settings.timing_error_s),
+        )
 
     def _course_heading(self, fixes: DeadReckoning, time_s: float) -> Heading | None:
         yaw_rad = course_rad(fixes, time_s, self._has_jump)

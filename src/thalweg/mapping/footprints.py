@@ -31,8 +31,8 @@ def coverage(
     """Of the `wanted` cells between these lines."""
     sums, (width, height) = cv2.integral(water), view.size
     pixels, by_tilt_px, by_timing_px = _projected(view, east_m, north_m, range_m)
-    margin_px = by_tilt_px + by_timing_px
-    boxes, cores = _boxes(pixels, margin_px), _boxes(pixels, by_tilt_px - 0.5)
+    margin_px, core_px = by_tilt_px + by_timing_px, by_tilt_px - 0.5
+    boxes, cores = _boxes(pixels, margin_px), _boxes(pixels, core_px)
     (left, top), (right, bottom) = boxes
     touching = wanted & (right > 0) & (left < width - 1) & (bottom > 0) & (top < height - 1)
     whole, nearly_whole = (_in_view(view, each, touching) for each in (boxes, cores))
@@ -41,18 +41,8 @@ def coverage(
 
     # A cell's box is larger than the cell, so those at the water's edge are looked at in parts.
     edge = blocked & whole & cv2.dilate((whole & ~blocked).view(np.uint8), None).view(bool)
-    corners = (
-        np.nonzero(edge)[0][:, None] + (0, 0, 1, 1),
-        np.nonzero(edge)[1][:, None] + (0, 1, 0, 1),
-    )
-    parts = (
-        (each[:, corners[0], corners[1]] @ _PARTS_FROM_CORNERS).reshape(
-            2, -1, _PARTS + 1, _PARTS + 1
-        )
-        for each in (pixels, margin_px)
-    )
-    blocked[edge] = _holds_zero(sums, _boxes(*parts), np.s_[:]).any(axis=(1, 2))
-
+    parts = _boxes(_in_parts(pixels, edge), _in_parts(margin_px, edge))
+    blocked[edge] = _holds_zero(sums, parts, np.s_[:]).any(axis=(1, 2))
     surely_blocked[blocked] = _holds_zero(sums, cores, blocked)
     return Coverage(blocked, whole, surely_blocked, nearly_whole)
 
@@ -96,6 +86,13 @@ def _boxes(pixels: Floats, margin_px: Floats) -> tuple[Floats, Floats]:
     return over_corners(np.minimum, pixels - margin_px), over_corners(
         np.maximum, pixels + margin_px
     )
+
+
+def _in_parts(at_corners: Floats, cells: Mask) -> Floats:
+    """From the corners of all cells to the corners of the parts of these."""
+    rows, columns = (index[:, None] for index in np.nonzero(cells))
+    corners = at_corners[:, rows + np.array([0, 0, 1, 1]), columns + np.array([0, 1, 0, 1])]
+    return (corners @ _PARTS_FROM_CORNERS).reshape(2, -1, _PARTS + 1, _PARTS + 1)
 
 
 def _in_view(view: View, boxes: tuple[Floats, Floats], wanted: Mask) -> Mask:

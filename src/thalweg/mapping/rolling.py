@@ -92,7 +92,7 @@ class RollingGrid:
         here.slack_m[covered] = 0
 
         swing_m = self.range_m * np.float32(view.heading_error_rad)
-        swing_m += np.float32(view.timing.position_m + view.travel.margin_m)
+        swing_m += np.float32(view.travel.margin_m)
         left, top, width, height = cv2.boundingRect(clear.view(np.uint8))
         box = np.s_[top : top + height, left : left + width]
         room_m = (distance_inside(clear[box]) - 1) * settings.cell_m - swing_m[own][box]
