@@ -11,7 +11,7 @@ import numpy as np
 from thalweg.arrays import Floats, Mask
 from thalweg.geometry.view import View
 
-_PARTS = 4
+_PARTS = 6
 _ALONG = np.linspace(0, 1, _PARTS + 1, dtype=np.float32)
 # From a cell's four corners to those of its parts.
 _PARTS_FROM_CORNERS = np.kron(*[np.array([1 - _ALONG, _ALONG])] * 2)
