@@ -177,9 +177,9 @@ class Pipeline:
         image = None if rgb is None and water is not None else require_rgb(rgb)
         if water is None and self._core.grids and "water" not in self._core.segmenters:
             raise InputError("this Pipeline has no water model, so give each frame's water=")
-        height, width = (
-            require_rgb(image) if water is None else require_water(water, image)
-        ).shape[:2]
+        pixels = image if water is None else require_water(water, image)
+        assert pixels is not None
+        height, width = pixels.shape[:2]
         picture = no_picture if image is None else partial(scale_image, image)
         frame = Frame(time_s, (width, height), picture, f"the frame at {iso_of(time_s) or time_s}")
         self._core.localizer.require_lens(frame)

@@ -33,7 +33,7 @@ class Perceived:
 
 
 class Perception:
-    """`segment` is slow and safe from any thread. Call the others in the order of the frames."""
+    """Call its methods in the order of the frames."""
 
     def __init__(self, rate_hz: float) -> None:
         self._limiter, self._freezing = RateLimiter(rate_hz), FreezeDetector()
