@@ -49,6 +49,10 @@ class Lens:
             cy=(self.cy + 0.5) * down - 0.5,
         )
 
+    def zoomed(self, ratio: float) -> Lens:
+        """Magnified about its centre."""
+        return self if ratio == 1 else replace(self, fx=self.fx * ratio, fy=self.fy * ratio)
+
     @property
     def matrix(self) -> Floats:
         return np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1]], np.float64)

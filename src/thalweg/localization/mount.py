@@ -8,13 +8,12 @@ import numpy as np
 
 from thalweg.arrays import Floats, Mask
 from thalweg.config import Config
-from thalweg.errors import ThalwegError
 from thalweg.geometry.lens import Lens
-from thalweg.geometry.lens_file import load_lens
 from thalweg.geometry.pose import Pose, Tilt
 from thalweg.geometry.rotations import BODY_FROM_OPTICAL, from_euler
 from thalweg.geometry.view import View
 from thalweg.inference.segmentation import Segmentation
+from thalweg.localization.lens_choice import LensChoice
 from thalweg.localization.waterline import Waterline
 from thalweg.sources.recording import Frame, Size
 
@@ -23,41 +22,21 @@ _ASSUMED_FOV_ERROR = 0.3
 # On the low side for a boat, because too low a guess only shortens the free range.
 _ASSUMED_HEIGHT_M = 0.5
 _ASSUMED_HEIGHT_ERROR_M = 1.5
-_SHAPE_TOLERANCE = 0.015
 _LOWEST_FLIGHT_M = 1.0
 _CAPSIZED_RAD = math.radians(60)
 _LEVEL = Tilt(0.0, 0.0)
 
 
-class CameraMount:
+class CameraMount(LensChoice):
     def __init__(self, config: Config) -> None:
-        self._config, self._camera = config, config.camera
-        self._calibrated = load_lens(self._camera.calibration) if self._camera.calibration else None
+        super().__init__(config.camera)
+        self._config = config
         self._waterline = Waterline()
         self._assumed: dict[str, None] = {}
 
     @property
     def assumptions(self) -> list[str]:
         return list(self._assumed)
-
-    @property
-    def calibrated_size(self) -> Size | None:
-        return (self._calibrated.width, self._calibrated.height) if self._calibrated else None
-
-    def known_lens(self, frame: Frame) -> Lens | None:
-        """The calibration, or else the recording's own lens, or else the field of view set."""
-        width, height = frame.size
-        lens = self._calibrated or frame.lens
-        fits = lens and abs(width / height * lens.height / lens.width - 1) <= _SHAPE_TOLERANCE
-        if not fits and (fov_deg := self._camera.horizontal_fov_deg):
-            return Lens.from_field_of_view(width, height, fov_deg)
-        if lens and not fits:
-            raise ThalwegError(
-                f"{self._camera.calibration or 'camera_info'}: is for {lens.width}x{lens.height} "
-                f"images, but {frame.origin} is {width}x{height}, another shape; recalibrate, "
-                "or give camera.horizontal_fov_deg instead"
-            )
-        return lens
 
     def hull(self, size: Size) -> Mask | None:
         return _hull_mask(self._camera.hull, size) if self._camera.hull else None
@@ -78,7 +57,7 @@ class CameraMount:
         scale_error = _ASSUMED_FOV_ERROR if lens is None else 0.0
         if lens is None:
             self._assume(f"a pinhole lens {_ASSUMED_FOV_DEG} degrees wide")
-            lens = Lens.from_field_of_view(*frame.size, _ASSUMED_FOV_DEG)
+            lens = Lens.from_field_of_view(*frame.size, _ASSUMED_FOV_DEG).zoomed(frame.zoom)
         height = self._height(pose)
         if height is None or pose.has_lapsed:
             return None

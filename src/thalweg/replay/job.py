@@ -12,15 +12,14 @@ from thalweg.errors import ThalwegError
 from thalweg.inference.segmenter import Segmenter
 from thalweg.parallel import split_cores
 from thalweg.pipeline.core import Core, Step
+from thalweg.replay.inputs import open_inputs
 from thalweg.replay.playback import Playback, Played
 from thalweg.replay.results import write_results
 from thalweg.replay.summarising import summary_of
 from thalweg.replay.trip import Trip
 from thalweg.reporting.overlay_video import OverlayVideo
 from thalweg.reporting.summary import Summary
-from thalweg.sources.opening import is_bag, open_recordings, read_telemetry, require_overlap
-from thalweg.sources.recording import Frame, Recording
-from thalweg.sources.telemetry import Telemetry
+from thalweg.sources.recording import Frame
 from thalweg.spills.reading import LOG_NAME
 
 
@@ -40,7 +39,7 @@ def replay(
     started_s = time.perf_counter()
     config = config or Config()
     results_folder.check_folder(out, [*inputs, *([track] if track else [])])
-    recordings, fixes = _open(inputs, config, track, topics)
+    recordings, fixes = open_inputs(inputs, config, track, topics)
     if "vehicle" not in config.model_fields_set and all(r.is_aerial for r in recordings):
         config = config.model_copy(update={"vehicle": "drone"})
     workers, threads = split_cores()
@@ -82,18 +81,3 @@ def replay(
     summary = summary_of(core, trip, recordings, [str(path) for path in inputs], notes)
     write_results(out, trip, core.localizer.estimator.datum, recordings, fixes, summary, started_s)
     return summary
-
-
-def _open(
-    inputs: list[Path], config: Config, track: Path | None, topics: Sequence[str]
-) -> tuple[list[Recording], Telemetry | None]:
-    # Subtitles are timed from their video's start, whatever either clock says.
-    subtitles, track = (track, None) if track and track.suffix.lower() == ".srt" else (None, track)
-    # Only a bag has topics, and a track can be one too.
-    for_track = track is not None and not any(map(is_bag, inputs))
-    recordings = open_recordings(inputs, config.pose, topics, subtitles)
-    fixes = read_telemetry(track, topics if for_track else ()) if track else None
-    for recording in recordings:
-        if track and fixes:
-            require_overlap(fixes, track, recording)
-    return recordings, fixes

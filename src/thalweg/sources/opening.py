@@ -6,11 +6,11 @@ from pathlib import Path
 from thalweg.clock import is_dated, iso_of, seconds_of
 from thalweg.config import PoseConfig
 from thalweg.errors import ThalwegError, require_file
-from thalweg.files import text_of
-from thalweg.sources import dji_srt, gpmf, images, video
+from thalweg.sources import images, video
 from thalweg.sources.photos import PhotoRecording
 from thalweg.sources.recording import Recording
 from thalweg.sources.telemetry import Telemetry
+from thalweg.sources.track_file import read_track
 from thalweg.sources.video_file import VideoFile
 
 _BAG_SUFFIXES = (".bag", ".active", ".mcap", ".db3", ".zstd")
@@ -73,7 +73,7 @@ def read_telemetry(path: Path, topics: Sequence[str] = ()) -> Telemetry:
         ".lrv",
         ".360",
     }:
-        return _read_track(path)
+        return read_track(path)
     recording, *others = open_recordings([path], PoseConfig())
     for other in others:
         for time_s, values in other.telemetry.fixes:
@@ -109,31 +109,6 @@ def _open_videos(paths: list[Path]) -> tuple[dict[Path, VideoFile], list[str]]:
                 raise
             damage.append(str(error))
     return files, damage
-
-
-def _read_track(path: Path) -> Telemetry:
-    # A drone that is switched off at once leaves an empty SRT, which simply has no fix.
-    if (suffix := path.suffix.lower()) != ".srt":
-        require_file(path)
-    if suffix == ".gpx":
-        from thalweg.sources.gpx import read_gpx
-
-        return read_gpx(path)
-    if suffix == ".srt":
-        flight = dji_srt.read_subtitles(path)
-        flight.telemetry.shift(flight.local_start_s or 0)
-        return flight.telemetry
-    from thalweg.sources import csv_track, nmea
-
-    with path.open("rb") as file:
-        start = file.read(1 << 16)
-    if start.startswith(gpmf.MAGIC):
-        return gpmf.read_raw(path.read_bytes())
-    if nmea.SENTENCE.search(text_of(start)) or suffix in (".nmea", ".ubx"):
-        return nmea.read_nmea(path)
-    if suffix in (".csv", ".tsv", ".txt"):
-        return csv_track.read_csv_track(path)
-    raise ThalwegError(f"{path}: not GPX, NMEA, CSV, SRT, GPMF, a video, a photo or a bag")
 
 
 def is_bag(path: Path) -> bool:

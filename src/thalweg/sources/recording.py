@@ -31,6 +31,11 @@ class Frame:
     received_s: float | None = None
 
     @property
+    def zoom(self) -> float:
+        """How far the picture is magnified beyond its lens's widest view."""
+        return self.telemetry.zoom_at(self.time_s) if self.telemetry else 1.0
+
+    @property
     def has_picture(self) -> bool:
         return self.picture is not no_picture
 

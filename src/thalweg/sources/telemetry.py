@@ -1,5 +1,6 @@
 """Everything that a recording says about where it was."""
 
+from bisect import bisect_right
 from dataclasses import dataclass, field
 from math import tau
 
@@ -19,6 +20,7 @@ class Telemetry:
     camera_yaw: Series = field(default_factory=lambda: Series(tau))
     camera_pan: Series = field(default_factory=lambda: Series(tau))  # from the vehicle's nose
     height: Series = field(default_factory=lambda: Series(0))
+    zoom: Series = field(default_factory=lambda: Series(0))  # 1 at the lens's widest view
 
     @property
     def all_series(self) -> list[Series]:
@@ -36,6 +38,11 @@ class Telemetry:
         # DJI's pitch is positive upwards, and its yaw runs clockwise from north.
         self.camera_tilt.add(time_s, (roll_rad, -pitch_rad))
         self.camera_yaw.add(time_s, (tau / 4 - yaw_rad,))
+
+    def zoom_at(self, time_s: float) -> float:
+        """Each sample holds until the next."""
+        latest = max(bisect_right(self.zoom.times, time_s) - 1, 0)
+        return self.zoom.row(latest)[0] if len(self.zoom) else 1.0
 
     def extend(self, other: "Telemetry", offset_s: float) -> None:
         for whole, part in zip(self.all_series, other.all_series, strict=True):
