@@ -50,6 +50,7 @@ class Localizer:
         self.mount, self.estimator = CameraMount(config), PoseEstimator(config)
         self.calibrator = OnlineCalibrator(config, self.mount, self.estimator)
         self._recent: deque[tuple[float, PoseEstimate]] = deque(maxlen=_REMEMBERED_FRAMES)
+        self.disproofs = 0  # how often a heading or a view that had been believed proved wrong
 
     def begin(self) -> None:
         """Starts another recording, on the same map."""
