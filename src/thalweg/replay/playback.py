@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 
 from thalweg.errors import ThalwegError, UnreadableImageError
 from thalweg.parallel import ordered_map
@@ -25,6 +25,7 @@ class Played:
     share_done: float
     work: Work
     damage: str | None = None  # why the frame itself is left out; its readings still count
+    misfit: str | None = None  # why it has no lens; its oil is still logged
 
 
 class Playback:
@@ -42,15 +43,17 @@ class Playback:
         for index, recording in enumerate(recordings):
             batches = self._batches(recording, partial(_share_of, index, len(recordings)))
             first = next(batches, [])
+            if index == 0 and first and (misfit := first[0].misfit):
+                self._require_a_fit(recordings, misfit)
             # Decoded frames wait in memory, so fewer of them wait when they are large.
             pixels = math.prod(first[0].work.frame.size) if first else 1
             ahead = min(max(_WAITING_PX // pixels, self._workers), 3 * self._workers)
             done = ordered_map(self._segment, chain([first], batches), self._workers, ahead)
             noted = set()
             for played in chain.from_iterable(done):
-                if played.damage and played.damage not in noted:
-                    recording.damage.append(played.damage)
-                    noted.add(played.damage)
+                if (damage := played.damage or played.misfit) and damage not in noted:
+                    recording.damage.append(damage)
+                    noted.add(damage)
                 yield played
 
     def play(self, played: Played) -> Step | None:
@@ -85,22 +88,32 @@ class Playback:
         misfits: dict[tuple[int, int], str] = {}
         for frame, share in recording.frames():
             work = self._core.plan(self._with_track(frame), not recording.is_continuous)
-            if (damage := self._misfit(frame)) and recording.is_continuous:
-                damage = misfits.setdefault(frame.size, damage)  # once, and not for every frame
-            if damage or not (work.wants_water or work.wants_spill or self._keeps_pictures):
+            if (misfit := self._misfit(frame)) and recording.is_continuous:
+                misfit = misfits.setdefault(frame.size, misfit)  # once, and not for every frame
+            if not (work.wants_water or work.wants_spill or self._keeps_pictures):
                 work = Work(replace(work.frame, picture=no_picture), False, False)
             elif batch:
                 yield batch
                 batch = []
-            batch.append(Played(recording, share_of(share), work, damage))
+            batch.append(Played(recording, share_of(share), work, misfit=misfit))
             if len(batch) >= _LONGEST_BATCH:
                 yield batch
                 batch = []
         if batch:
             yield batch
 
+    def _require_a_fit(self, recordings: Sequence[Recording], misfit: str) -> None:
+        """A vehicle file whose calibration fits no input is a mistake, which the user can mend."""
+        if self._core.config.camera.calibration is None:
+            return
+        for index, recording in enumerate(recordings):
+            # A video or a bag is judged by its first frame, and the first one's is known.
+            count = min(index, 1) if recording.is_continuous else None
+            if not all(self._misfit(frame) for frame, _ in islice(recording.frames(), count)):
+                return
+        raise ThalwegError(misfit)
+
     def _misfit(self, frame: Frame) -> str | None:
-        """Frames of another shape than the calibration's are left out, as damage."""
         try:
             self._core.localizer.mount.known_lens(frame)
         except ThalwegError as error:
