@@ -152,7 +152,7 @@ def test_whatever_can_be_read_on_a_card_is_kept_and_the_rest_is_named(tmp_path):
     for name in ("a.dng", "b.HEIC"):
         (card / name).write_bytes(b"unread")
     summary = replay([card], tmp_path / "out", load_config("hero4-boat"))
-    assert summary.frames == 3 and (tmp_path / "out/report.html").exists()
+    assert summary.frames == 5 and (tmp_path / "out/report.html").exists()
     causes = ("b.HEIC: this kind of photo", "GH020042.MP4: the video is cut off", "another shape")
     assert [cause in part for cause, part in zip(causes, summary.damage, strict=True)] == [True] * 3
 

@@ -1,6 +1,9 @@
 """The thalweg command. Each command imports what it needs as it runs, to keep --help instant."""
 
+from thalweg.interruption import exiting_on_signals
 
+
+@exiting_on_signals()
 def main() -> None:
     import typer
 

@@ -21,7 +21,12 @@ def replay(
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the results.")],
     config: VehicleFile = None,
     track: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Positions, as GPX, NMEA, CSV or SRT.")
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="A GPX, NMEA, CSV or SRT track, a bag, or an "
+            "autopilot's log (.bin, .log, .tlog, .ulg).",
+        ),
     ] = None,
     clock_offset: Annotated[
         float | None, typer.Option(metavar="SECONDS", help="Added to the camera's clock.")

@@ -1,5 +1,6 @@
 """What every command shares: how it starts, fails and shows progress."""
 
+import io
 import logging
 import os
 import sys
@@ -10,6 +11,7 @@ from typing import TYPE_CHECKING
 import typer
 
 from thalweg.errors import ThalwegError
+from thalweg.file_names import ESCAPE
 
 if TYPE_CHECKING:
     from thalweg.reporting.local_server import App
@@ -39,6 +41,9 @@ def log_to_stderr() -> None:
 
 
 def run_app(app: typer.Typer) -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors=ESCAPE)
     log_to_stderr()
     try:
         app()

@@ -13,7 +13,10 @@ from thalweg.cli.options import Topics
 def telemetry(
     file: Annotated[
         Path,
-        typer.Argument(metavar="FILE", help="A video, photos, a bag, GPMF, SRT, GPX, NMEA or CSV."),
+        typer.Argument(
+            metavar="FILE",
+            help="A video, photos, a bag, an autopilot's log, GPMF, SRT, GPX, NMEA or CSV.",
+        ),
     ],
     topic: Topics = None,
 ) -> None:

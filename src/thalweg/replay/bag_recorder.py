@@ -1,7 +1,9 @@
 """An MCAP bag of a replay's inputs and results, on the topics that the nodes use."""
 
+from contextlib import suppress
 from pathlib import Path
 
+from thalweg.errors import ThalwegError
 from thalweg.geometry.rotations import from_euler
 from thalweg.localization.estimator import PoseEstimate
 from thalweg.pipeline.core import Core, Step
@@ -82,7 +84,10 @@ class BagRecorder:
     def _add_images(self, frame: Frame) -> None:
         head = outgoing.header(frame.time_s, _FRAMES.camera)
         size = fit_within(frame.size, self._config.live.long_side_px)
-        info = outgoing.camera_info(head, size, self._localizer.mount.known_lens(frame))
+        lens = None
+        with suppress(ThalwegError):  # a frame that does not fit the calibration
+            lens = self._localizer.mount.known_lens(frame)
+        info = outgoing.camera_info(head, size, lens)
         self._write("/thalweg/camera_info", "sensor_msgs/msg/CameraInfo", info)
         compressed = outgoing.compressed_image(head, frame.picture(size))
         self._write("/thalweg/image/compressed", "sensor_msgs/msg/CompressedImage", compressed)

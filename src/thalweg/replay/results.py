@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from thalweg.clock import iso_of
+from thalweg.file_names import printable_json
 from thalweg.geometry.geodesy import LocalFrame
 from thalweg.mapping.grid import FREE
 from thalweg.mapping.map_files import MOST_SHEET_CELLS, write_map
@@ -51,7 +52,7 @@ def write_results(
     survey.draw_on(charts, with_track=False)
     survey.write(out / "report.html", charts, summary)
     summary.seconds = round(time.perf_counter() - started_s, 2)
-    (out / "summary.json").write_text(summary.model_dump_json(indent=2) + "\n", "utf-8")
+    (out / "summary.json").write_text(printable_json(summary.model_dump()), "utf-8")
 
 
 def _segment(recording: Recording, track: Telemetry | None) -> Series:

@@ -6,6 +6,7 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from thalweg.clock import iso_of
+from thalweg.file_names import ESCAPE
 from thalweg.files import replacing
 
 
@@ -32,4 +33,4 @@ def template(name: str, package: str = "thalweg.reporting") -> Template:
 
 def write_page(name: str, path: Path, package: str = "thalweg.reporting", **values: object) -> None:
     with replacing(path) as partial:
-        template(name, package).stream(values).dump(str(partial), "utf-8", errors="replace")
+        template(name, package).stream(values).dump(str(partial), "utf-8", errors=ESCAPE)

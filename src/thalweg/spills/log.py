@@ -117,6 +117,18 @@ class SpillLog:
             )
 
 
+def is_in_use(path: Path) -> bool:
+    """Whether a program has the log open for writing. Such a one holds SQLite's shared lock."""
+    if not path.exists() or not path.with_name(f"{path.name}-wal").exists():
+        return False
+    try:
+        with closing(sqlite3.connect(path, timeout=0)) as database:
+            database.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; ROLLBACK")
+    except sqlite3.Error as error:
+        return "locked" in str(error)
+    return False
+
+
 def _times(span: Observation | Stretch) -> dict[str, str | float | None]:
     return {
         "first_time": iso_of(span.first_s),
