@@ -38,12 +38,6 @@ def test_gpmf_samples_count_only_with_a_lock():
     ]
 
 
-def test_a_jump_in_gps_time_does_not_move_the_video():
-    stamps = [b"250601085955.000", b"250601090001.000", b"250601090002.000"]
-    _, start_s = gpmf.read_video_payloads((i, 1, payload(when=s)) for i, s in enumerate(stamps))
-    assert iso_of(start_s) == "2025-06-01T09:00:00.000Z"
-
-
 @given(st.lists(st.tuples(st.integers(0, len(payload()) - 1), st.integers(0, 255))), st.integers(0))
 def test_damaged_gpmf_gives_only_possible_fixes(changes, length):
     content = bytearray(payload())

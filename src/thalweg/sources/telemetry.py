@@ -23,8 +23,12 @@ class Telemetry:
     zoom: Series = field(default_factory=lambda: Series(0))  # 1 at the lens's widest view
 
     @property
+    def channels(self) -> dict[str, Series]:
+        return {name: value for name, value in vars(self).items() if isinstance(value, Series)}
+
+    @property
     def all_series(self) -> list[Series]:
-        return [value for value in vars(self).values() if isinstance(value, Series)]
+        return list(self.channels.values())
 
     def add_fix(
         self, time_s: float, lat: float, lon: float, *, dop: float = 0, error_m: float = 0
