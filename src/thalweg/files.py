@@ -8,7 +8,7 @@ from pathlib import Path
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
+def replacing(path: Path, outlasts_power_cut: bool = True) -> Iterator[Path]:
     """Gives a scratch path of the same name, which becomes `path` if the block succeeds.
 
     A reader, or the next boot after a power cut, sees all of the file or none.
@@ -17,8 +17,9 @@ def replacing(path: Path) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".partial-") as folder:
         partial = Path(folder) / path.name
         yield partial
-        with partial.open("rb+") as file:
-            os.fsync(file.fileno())
+        if outlasts_power_cut:
+            with partial.open("rb+") as file:
+                os.fsync(file.fileno())
         partial.replace(path)
 
 

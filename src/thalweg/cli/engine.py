@@ -32,18 +32,20 @@ def build(
     """Build a model's engine for this machine, and check it against the CPU."""
     from thalweg.config import ModelConfig
     from thalweg.errors import ThalwegError
-    from thalweg.files import replacing
     from thalweg.inference.model_file import ModelFile
     from thalweg.inference.runtimes import precision_for, prepare_engine
+    from thalweg.own_files import replacing_own, require_own
 
     opened = ModelFile.open(model)
     if out and out.resolve() == opened.path.resolve():
         raise ThalwegError(f"{out}: is the model itself; choose another --out")
+    if out:
+        require_own(out)  # before a build of minutes
     chosen = precision_for(opened, ModelConfig(precision=precision.value if precision else None))
     with progress_bar("Building") as progress:
         cached, engine = prepare_engine(opened, chosen, progress)
     if out:
-        with replacing(out) as partial:
+        with replacing_own(out) as partial:
             partial.write_bytes(engine)
     verdict = "agrees with the CPU" if cached.is_trusted(engine) else "not run, as there is no GPU"
     print(f"{out or cached.path}: {chosen}, {len(engine) / 1e6:.0f} MB, {verdict}")

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from thalweg.cli.options import Logs
+from thalweg.errors import ThalwegError
 
 
 def report(
@@ -21,7 +22,13 @@ def report(
     ] = None,
 ) -> None:
     """Write one offline page over one or more trips."""
+    from thalweg.reporting.pages import replacing_survey_page
     from thalweg.reporting.survey_report import write_survey_report
     from thalweg.spills.reading import log_paths
 
-    print(write_survey_report(log_paths(logs), out, tiles))
+    out = out if out.suffix and not out.is_dir() else out / "survey.html"
+    if out.suffix.lower() not in (".html", ".htm"):
+        raise ThalwegError(f"{out}: should end in .html")
+    with replacing_survey_page(out) as partial:
+        write_survey_report(log_paths(logs), partial, tiles)
+    print(out)

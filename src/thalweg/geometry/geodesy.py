@@ -5,6 +5,7 @@ from typing import TypeVar
 import numpy as np
 import shapely
 from pyproj import Geod, Proj
+from shapely.affinity import translate
 from shapely.geometry.base import BaseGeometry
 
 from thalweg.arrays import Floats
@@ -39,3 +40,25 @@ class LocalFrame:
     def on_map(self, shape: BaseGeometry | None) -> BaseGeometry:
         """From longitude and latitude. None stays None."""
         return shapely.transform(shape, lambda at: np.column_stack(self.to_metres(*at.T[::-1])))
+
+    def on_earth(self, shape: BaseGeometry) -> BaseGeometry:
+        """In longitude and latitude. On the antimeridian it stays whole, and runs past 180."""
+
+        def lon_lat(points_m: Floats) -> Floats:
+            lat, lon = self.to_degrees(points_m[:, 0], points_m[:, 1])
+            lon = lon - 360 * np.round((lon - lon[:1]) / 360)
+            middle = (lon.min() + lon.max()) / 2 if len(lon) else 0
+            return np.column_stack([lon - 360 * round(middle / 360), lat])
+
+        return shapely.transform(shape, lon_lat)
+
+
+def cut_at_antimeridian(shape: BaseGeometry | None) -> BaseGeometry | None:
+    """An outline that runs past 180 degrees as its parts on either side, as RFC 7946 asks."""
+    if not shape or -180 <= shape.bounds[0] <= shape.bounds[2] <= 180:
+        return shape
+    if not shape.area:
+        return shapely.transform(shape, lambda at: (at + 180) % 360 - 180)
+    whole = shapely.make_valid(shape)
+    sides = (translate(whole, turn) & shapely.box(-180, -90, 180, 90) for turn in (0, 360, -360))
+    return shapely.MultiPolygon([part for part in shapely.get_parts([*sides]) if part.area])

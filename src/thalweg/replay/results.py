@@ -12,7 +12,7 @@ from thalweg.geometry.geodesy import LocalFrame
 from thalweg.mapping.grid import FREE
 from thalweg.mapping.map_files import MOST_SHEET_CELLS, write_map
 from thalweg.replay.trip import Trip
-from thalweg.reporting.chart import Chart
+from thalweg.reporting.chart import Chart, chart_near, draw_track
 from thalweg.reporting.pages import write_page
 from thalweg.reporting.summary import Summary
 from thalweg.reporting.survey_report import Survey
@@ -42,13 +42,13 @@ def write_results(
     survey = Survey([out / LOG_NAME])
     world, boat = Chart(datum), Chart(None, is_boat_frame=True)
     local = Chart(None) if trip.is_on_odometry else world
-    _write_maps(out, trip, summary, local if summary.frames_mapped else boat)
+    charts = list(dict.fromkeys([world, local, boat]))
+    _write_maps(out, trip, summary, local if summary.frames_mapped else boat, charts)
     summary.spills, summary.fixes = len(survey.entries), sum(map(len, segments))
     summary.start_time = iso_of(min(recording.start_s for recording in recordings))
     summary.end_time = iso_of(max(recording.end_s for recording in recordings))
     for segment in segments:
-        world.add_track(segment)
-    charts = list(dict.fromkeys([world, local, boat]))
+        draw_track(charts, segment)
     survey.draw_on(charts, with_track=False)
     survey.write(out / "report.html", charts, summary)
     summary.seconds = round(time.perf_counter() - started_s, 2)
@@ -63,7 +63,7 @@ def _segment(recording: Recording, track: Telemetry | None) -> Series:
     )
 
 
-def _write_maps(out: Path, trip: Trip, summary: Summary, chart: Chart) -> None:
+def _write_maps(out: Path, trip: Trip, summary: Summary, chart: Chart, charts: list[Chart]) -> None:
     if trip.grid is None:
         return
     sheets = trip.survey.sheets(MOST_SHEET_CELLS)
@@ -75,4 +75,7 @@ def _write_maps(out: Path, trip: Trip, summary: Summary, chart: Chart) -> None:
         write_map(sheet, path, frame, chart.datum)
         free_m2 = np.count_nonzero(sheet.cells == FREE) * sheet.cell_m**2
         summary.free_m2 = round(summary.free_m2 + float(free_m2), 2)
-        chart.add_grid(sheet)
+        nearest = (
+            chart_near(charts, *chart.datum.to_degrees(*sheet.origin_m)) if chart.datum else chart
+        )
+        nearest.add_grid(sheet, chart.datum)

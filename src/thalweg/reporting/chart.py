@@ -9,13 +9,14 @@ import shapely
 from shapely.geometry.base import BaseGeometry
 
 from thalweg.arrays import Floats
-from thalweg.geometry.geodesy import LocalFrame
-from thalweg.mapping.grid import Grid
+from thalweg.geometry.geodesy import LocalFrame, distance_m
+from thalweg.mapping.grid import UNKNOWN, Grid
 from thalweg.reporting.drawing import paint_cells
 from thalweg.sources.series import Series
 from thalweg.spills.records import WASTE, Spill, Stretch
 
 _LEAST_SPAN_M = 12.0
+_REACH_M = 50_000
 _TRACK_TOLERANCE_M = 0.1
 
 
@@ -40,7 +41,10 @@ class Chart:
         self._water: list[BaseGeometry] = []
         self._corners: list[Floats] = []
 
-    def add_grid(self, whole: Grid) -> None:
+    def add_grid(self, whole: Grid, datum: LocalFrame | None = None) -> None:
+        """`datum` is the grid's, if that is not this chart's."""
+        if datum and self.datum and datum is not self.datum:
+            whole = _moved(whole, datum, self.datum)
         if (grid := whole.cropped()) is None:
             return
         picture, (rows, columns) = paint_cells(grid.cells), grid.cells.shape
@@ -53,11 +57,8 @@ class Chart:
         self.sheets.append((x, y, width, height, png.tobytes()))
         self._corners.append(np.array([[x, y], [x + width, y + height]]))
 
-    def add_track(self, fixes: Series) -> None:
-        if self.datum is not None and len(fixes):
-            lat, lon, _ = fixes.columns
-            points = np.column_stack([lon, lat])
-            self._add_line(shapely.LineString(np.vstack([points[:1], points])))
+    def add_track(self, lon_lat: Floats) -> None:
+        self._add_line(shapely.LineString(np.vstack([lon_lat[:1], lon_lat])))
 
     def add_stretch(self, stretch: Stretch, with_track: bool) -> None:
         if with_track:
@@ -105,6 +106,47 @@ class Chart:
         placed = shapely.transform(self.datum.on_map(shape), lambda points: points * (1, -1))
         self._corners.append(np.reshape(placed.bounds, (2, 2)))
         return placed
+
+
+def chart_near(charts: list[Chart], lat: float, lon: float) -> Chart:
+    """The first that reaches this place. If none does, one is added."""
+    for chart in charts:
+        if chart.datum and distance_m(chart.datum.lat, chart.datum.lon, lat, lon) < _REACH_M:
+            return chart
+    charts.append(Chart(LocalFrame(lat, lon)))
+    return charts[-1]
+
+
+def draw_track(charts: list[Chart], fixes: Series) -> None:
+    """Each part goes on the chart of its own region, so no line joins two distant sites."""
+    lat, lon = np.array(fixes.columns[:2])
+    left = np.arange(len(fixes))
+    while len(left):
+        chart = chart_near(charts, lat[left[0]], lon[left[0]])
+        assert chart.datum is not None
+        is_near = np.hypot(*chart.datum.to_metres(lat[left], lon[left])) < _REACH_M
+        is_near[0] = True
+        near, left = left[is_near], left[~is_near]
+        for run in np.split(near, np.flatnonzero(np.diff(near) > 1) + 1):
+            chart.add_track(np.column_stack([lon[run], lat[run]]))
+
+
+def _moved(grid: Grid, source: LocalFrame, target: LocalFrame) -> Grid:
+    """Over one sheet, two flat maps differ by little more than a turn and a shift."""
+    rows, columns = grid.cells.shape
+    corners = np.array([[0, 0], [columns, 0], [0, rows], [columns, rows]])
+    east_m, north_m = (corners * grid.cell_m + grid.origin_m).T
+    moved = np.column_stack(target.to_metres(*source.to_degrees(east_m, north_m))) / grid.cell_m
+    low, high = np.floor(moved.min(0)).astype(int), np.ceil(moved.max(0)).astype(int)
+    before, after = ((at[:3] - 0.5).astype(np.float32) for at in (corners, moved - low))
+    cells = cv2.warpAffine(
+        grid.cells.view(np.uint8),
+        cv2.getAffineTransform(before, after),
+        (high - low).tolist(),
+        flags=cv2.INTER_NEAREST,
+        borderValue=(UNKNOWN % 256,),
+    )
+    return Grid(cells.view(np.int8), int(low[1]), int(low[0]), grid.cell_m)
 
 
 def line_path(points: Floats) -> str:

@@ -9,6 +9,7 @@ from threading import Lock
 from typing import Any, Protocol
 
 from thalweg.errors import ThalwegError
+from thalweg.file_names import printable
 
 _MOST_BODY_BYTES = 4 << 20
 
@@ -51,7 +52,7 @@ class _Handler(BaseHTTPRequestHandler):
         app, token = self.server.app, self.server.token
         if self.path == "/":
             self._answer(
-                lambda _: ("text/html; charset=utf-8", app.page(token).encode("utf-8", "replace"))
+                lambda _: ("text/html; charset=utf-8", printable(app.page(token)).encode())
             )
         else:
             self._answer(app.get)
@@ -89,7 +90,7 @@ class _Handler(BaseHTTPRequestHandler):
             status, kind, content = (
                 HTTPStatus.CONFLICT,
                 "text/plain",
-                str(error).encode("utf-8", "replace"),
+                printable(error).encode(),
             )
         except (LookupError, TypeError, ValueError):
             status, kind, content = (

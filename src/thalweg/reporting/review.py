@@ -4,6 +4,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+from thalweg.file_names import printable
 from thalweg.reporting.local_server import Reply, as_json
 from thalweg.reporting.pages import template
 from thalweg.spills.log import SpillLog
@@ -37,7 +38,7 @@ class Review:
         for index, path in enumerate(self._logs):
             with reading(path) as reader:
                 events += [
-                    {"url": f"/{index}/{spill.id}", "log": str(path), "id": spill.id}
+                    {"url": f"/{index}/{spill.id}", "log": printable(path), "id": spill.id}
                     | {"verdict": spill.verdict, **vars(spill.attributes)}
                     for spill in reader.spills()
                 ]

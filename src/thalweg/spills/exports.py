@@ -10,7 +10,9 @@ import shapely
 from pyogrio import raw
 
 from thalweg.errors import ThalwegError
-from thalweg.files import replacing
+from thalweg.file_names import printable, utf8_alias
+from thalweg.geometry.geodesy import cut_at_antimeridian
+from thalweg.own_files import replacing_own
 from thalweg.spills.reading import reading
 from thalweg.spills.records import WASTE, Attributes, Spill
 from thalweg.spills.schema import OIL_COLUMNS
@@ -34,11 +36,12 @@ def export_events(logs: Sequence[Path], out: Path) -> int:
         with reading(path) as reader:
             spills += (found := reader.spills())
         rows += [_row(spill, path) for spill in found]
-    with replacing(out) as partial:
+    with replacing_own(out) as partial, utf8_alias(partial.parent) as folder:
         if suffix == ".csv":
             _write_csv(partial, rows)
         else:
-            _write_features(partial, spills, rows, *_DRIVERS[suffix])
+            _write_features(written := folder / f"spills{suffix}", spills, rows, *_DRIVERS[suffix])
+            written.rename(folder / partial.name)
     return len(rows)
 
 
@@ -48,7 +51,7 @@ def _row(spill: Spill, log: Path) -> dict[str, Any]:
     row |= {"id": spill.id, "name": name, "class": spill.kind, "verdict": spill.verdict}
     if spill.kind == WASTE:
         row |= dict.fromkeys(OIL_COLUMNS)
-    row["log"] = "/".join(log.parts[-2:]).encode("utf-8", "replace").decode()
+    row["log"] = printable("/".join(log.parts[-2:]))
     return {column: row[column] for column in _COLUMNS}
 
 
@@ -76,7 +79,7 @@ def _write_features(
         )
     raw.write(
         str(path),
-        shapely.to_wkb(np.array([spill.geometry for spill in spills], object)),
+        shapely.to_wkb(np.array([cut_at_antimeridian(spill.geometry) for spill in spills], object)),
         columns,
         _COLUMNS,
         layer="spills",

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from thalweg.clock import iso_of
 from thalweg.errors import ThalwegError
+from thalweg.file_names import printable
 from thalweg.spills import schema
 from thalweg.spills.records import Observation, Spill, Stretch
 from thalweg.spills.schema import blob_of, naming
@@ -109,7 +110,8 @@ class SpillLog:
 
     def _put(self, table: str, fid: int | None, **row: object) -> None:
         """Sets these columns alone, as a user may have added others in a GIS."""
-        names, places, values = ", ".join(row), ", ".join("?" * len(row)), (*row.values(), fid)
+        names, places = ", ".join(row), ", ".join("?" * len(row))
+        values = (*(printable(v) if isinstance(v, str) else v for v in row.values()), fid)
         change = f"UPDATE {table} SET ({names}) = ({places}) WHERE fid = ?"
         if not self._database.execute(change, values).rowcount:
             self._database.execute(

@@ -12,6 +12,7 @@ import shapely
 from shapely.geometry.base import BaseGeometry
 
 from thalweg.errors import ThalwegError
+from thalweg.file_names import utf8_alias
 from thalweg.files import replacing
 
 _FIRST_COLUMNS = {
@@ -111,9 +112,9 @@ def create(path: Path) -> None:
     from pyogrio import errors, raw
 
     try:
-        with replacing(path) as partial:
+        with replacing(path) as partial, utf8_alias(partial.parent) as folder:
             raw.write(
-                str(partial),
+                str(written := folder / "spills.gpkg"),
                 np.empty(0, object),
                 [np.empty(0, kind) for kind in _FIRST_COLUMNS.values()],
                 list(_FIRST_COLUMNS),
@@ -125,6 +126,7 @@ def create(path: Path) -> None:
                 # The index's triggers would keep plain SQLite from changing the file.
                 layer_options={"SPATIAL_INDEX": "NO"},
             )
+            written.rename(folder / partial.name)
             with naming(path), closing(sqlite3.connect(partial)) as database:
                 database.executescript(f"BEGIN; {_FORMAT_1} COMMIT;")
                 migrate(database, path)

@@ -9,11 +9,13 @@ import numpy as np
 
 from thalweg.errors import ThalwegError
 from thalweg.inference.segmentation import SPILL_CLASSES
+from thalweg.interruption import holding_signals
 from thalweg.spills.evidence import OTHER_EVENT
 from thalweg.spills.reading import reading
 from thalweg.spills.records import CONFIRMED, REJECTED, WASTE, Evidence, Spill
 
 
+@holding_signals()  # half a set would be trained on as if it were whole
 def export_training_set(logs: Sequence[Path], out: Path) -> Counter[str]:
     """Writes oil/ for the spill model, and litter/ with one label a frame for the waste model."""
     if out.exists() and any(out.iterdir()):

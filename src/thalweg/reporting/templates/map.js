@@ -20,6 +20,7 @@ for (const map of document.querySelectorAll(".map")) {
     draw();
   };
   const drawTiles = () => {
+    if (Math.abs(map.dataset.lat) > 85) return; // the tiles end there
     // Near the datum, Web Mercator is the map's own frame at another scale.
     const lat = map.dataset.lat * Math.PI / 180, world = 40075017 * Math.cos(lat);
     const west = -world * (map.dataset.lon / 360 + 0.5), north = -world * (0.5 - Math.asinh(Math.tan(lat)) / 2 / Math.PI);
