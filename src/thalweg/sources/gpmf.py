@@ -1,16 +1,17 @@
 """GoPro's telemetry format: nested, big-endian key-length-value records."""
 
+import math
 import struct
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timezone
-from statistics import median
 
 import numpy as np
 
 from thalweg.arrays import Floats
 from thalweg.clock import seconds_of
 from thalweg.geometry.rotations import tilt_from_gravity
+from thalweg.sources.capture_clock import Stamp
 from thalweg.sources.telemetry import Telemetry
 
 MAGIC = b"DEVC"
@@ -33,28 +34,34 @@ class _Record:
 Stream = dict[bytes, _Record]
 
 
-def read_video_payloads(
-    payloads: Iterable[tuple[float, float, bytes]],
-) -> tuple[Telemetry, float | None]:
-    """Takes each payload's start and length in the video.
+@dataclass(frozen=True)
+class Stamps:
+    """The real clocks in a video's payloads, against its playing time."""
 
-    Returns telemetry on the video's clock and, given a GPS lock, the UTC time of its zero.
-    """
-    telemetry, offsets = Telemetry(), []
+    utc: list[Stamp] = field(default_factory=list)  # while the GPS had a lock
+    camera: list[Stamp] = field(default_factory=list)  # the camera's own counter, HERO8 on
+
+
+def read_video_payloads(payloads: Iterable[tuple[float, float, bytes]]) -> tuple[Telemetry, Stamps]:
+    """Takes each payload's start and length in the video. The telemetry is in playing time."""
+    telemetry, stamps = Telemetry(), Stamps()
     for start_s, length_s, payload in payloads:
         streams = _streams(payload)
         fixes = _fixes(streams)
-        for index, (_, lat, lon, dop) in enumerate(fixes.tolist()):
-            telemetry.add_fix(start_s + length_s * index / len(fixes), lat, lon, dop=dop)
-        if len(fixes) and np.isfinite(fixes[0]).all():
-            offsets.append(fixes[0, 0] - start_s)
+        for index, (utc_s, lat, lon, dop) in enumerate(fixes.tolist()):
+            played_s = start_s + length_s * index / len(fixes)
+            telemetry.add_fix(played_s, lat, lon, dop=dop)
+            # GPS5 gives only a payload's first sample a time.
+            if math.isfinite(utc_s + lat) and (index == 0 or b"GPS9" in streams):
+                stamps.utc.append((played_s, utc_s))
+        if (counted_us := _numbers(streams.get(b"GRAV", {}), b"STMP")).size:
+            stamps.camera.append((start_s, float(counted_us[0, 0]) / 1e6))
         downs = _gravity(streams)
         for index, down in enumerate(downs):
             telemetry.camera_tilt.add(
                 start_s + length_s * index / len(downs), tilt_from_gravity(down)
             )
-    # The median, because the GPS time that a camera writes can jump by seconds.
-    return telemetry, float(median(offsets)) if offsets else None
+    return telemetry, stamps
 
 
 def read_raw(content: bytes) -> Telemetry:
@@ -102,10 +109,10 @@ def _numbers(stream: Stream, key: bytes) -> Floats:
     if not kinds or any(kind not in _NUMBERS for kind in kinds):
         return np.empty((0, 0))
     fields = [f">{_NUMBERS[kind]}" for kind in kinds]
-    repeats, spare = divmod(record.size, sum(int(field[2]) for field in fields))
+    repeats, spare = divmod(record.size, sum(int(each[2]) for each in fields))
     if spare:
         return np.empty((0, 0))
-    layout = np.dtype([("", field) for field in fields * repeats])
+    layout = np.dtype([("", each) for each in fields * repeats])
     samples = np.frombuffer(record.content, layout, len(record.content) // record.size)
     return np.array(samples.tolist(), float).reshape(len(samples), len(fields) * repeats)
 

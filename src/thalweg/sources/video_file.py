@@ -5,7 +5,6 @@ import threading
 from array import array
 from collections.abc import Callable, Generator, Iterator
 from contextlib import suppress
-from datetime import datetime
 from functools import partial
 from pathlib import Path
 
@@ -13,14 +12,13 @@ import av
 import numpy as np
 from av.container import InputContainer
 from av.video.reformatter import VideoReformatter
-from pydantic import TypeAdapter, ValidationError
 
 from thalweg.arrays import Image
-from thalweg.clock import is_dated, seconds_of
 from thalweg.errors import ThalwegError, require_file
 from thalweg.sources import gpmf
 from thalweg.sources.images import unsupported_in
 from thalweg.sources.recording import Size
+from thalweg.sources.video_tags import read_tags
 
 # Containers only: FFmpeg would also play text as ANSI art, and follow playlists to the network.
 _OPTIONS = {
@@ -44,8 +42,9 @@ class VideoFile:
             self._zero_s = float((stream.start_time or 0) * (stream.time_base or 0))
             own_s = float((stream.duration or 0) * (stream.time_base or 0))
             self.duration_s = own_s or (container.duration or 0) / av.time_base
-            self.created_s = _creation_time(container)
-            self.telemetry, self.gps_start_s = gpmf.read_video_payloads(self._payloads(container))
+            tags = stream.metadata | container.metadata
+            self.tags = read_tags(path, tags, float(stream.average_rate or 0))
+            self.telemetry, self.stamps = gpmf.read_video_payloads(self._payloads(container))
         if len(self.telemetry.camera_tilt):
             self._turn_tilt_upright()
 
@@ -139,11 +138,3 @@ def _packets(packets: Iterator[av.Packet]) -> Iterator[av.Packet]:  # type: igno
         yield from packets
     except av.FFmpegError:
         return
-
-
-def _creation_time(container: InputContainer) -> float | None:
-    try:
-        moment = TypeAdapter(datetime).validate_python(container.metadata.get("creation_time"))
-    except ValidationError:
-        return None
-    return seconds_of(moment) if is_dated(seconds_of(moment)) else None
