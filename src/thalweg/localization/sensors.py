@@ -24,7 +24,7 @@ _MAIN_CHANNEL: dict[Sensor, str] = {
 class Sensors:
     def __init__(self, timeout_s: float) -> None:
         self._timeout_s = timeout_s
-        series = dict(vars(Telemetry()))
+        series = dict(Telemetry().channels)
         for name in ("odometry", "transform"):
             # x_m and y_m, and the attitude that came with them
             series[name] = Series(0, 0)
@@ -56,7 +56,7 @@ class Sensors:
 
     def preload(self, telemetry: Telemetry) -> None:
         """Each channel that it holds replaces the live one."""
-        for name, series in vars(telemetry).items():
+        for name, series in telemetry.channels.items():
             if len(series) or self[name].is_complete:
                 self._streams[name] = SensorStream(
                     series, _limits_of(name), self._timeout_s, is_complete=True

@@ -87,7 +87,7 @@ def _plainly_named(path: Path, stack: ExitStack) -> Path:
     """rosbags goes by the suffix, in lower case, and puts the path in a URI unescaped."""
     suffix = "" if path.is_dir() else path.suffix.lower()
     is_misread = path.suffix == ".bag" if path.is_dir() else path.suffix != suffix
-    if not is_misread and not re.search("[#?%]", str(path)):
+    if not is_misread and not re.search("[#?%\ud800-\udfff]", str(path.resolve())):
         return path
     link = Path(stack.enter_context(tempfile.TemporaryDirectory()), f"bag{suffix}")
     link.symlink_to(path.resolve())

@@ -6,6 +6,7 @@ from typing import Protocol
 
 from thalweg.arrays import Image
 from thalweg.errors import InputError
+from thalweg.faults import Fault
 from thalweg.geometry.lens import Lens
 from thalweg.readings import Reading, Sensor
 from thalweg.sources.telemetry import Telemetry
@@ -29,6 +30,7 @@ class Frame:
     # A bag gives its sensors as the vehicle heard them: these came since the frame before.
     readings: Sequence[Reading] = ()
     received_s: float | None = None
+    fault: Fault | None = None  # why the recording doubts this frame's pose; nothing is then free
 
     @property
     def zoom(self) -> float:
