@@ -1,13 +1,18 @@
 """Ctrl-C, SIGTERM and a closed terminal: how they end a command, and how work holds them off."""
 
+import math
 import os
 import signal
 import sys
 import threading
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from types import FrameType
+from typing import NoReturn
 
 _SIGNALLED_STATUS = 128  # plus the signal's number, as shells have it
+_UNWINDING_S = 5.0  # for which further signals leave the cleaning up alone
 
 
 def _stop_signals() -> list[signal.Signals]:
@@ -19,25 +24,50 @@ def _stop_signals() -> list[signal.Signals]:
 @contextmanager
 def exiting_on_signals() -> Iterator[None]:
     """For a whole command. A signal unwinds it quietly, and it exits with the usual status."""
-    statuses: list[int] = []
+    status, raised_s = 0, -math.inf
 
-    def stop(number: int, _: object) -> None:
-        statuses.append(_SIGNALLED_STATUS + number)
-        # Raised inside a finaliser, the exception would be printed and the command would go on.
-        sys.unraisablehook = lambda _: os._exit(statuses[0])
-        raise KeyboardInterrupt
+    def stop(number: int, frame: FrameType | None) -> None:
+        nonlocal status, raised_s
+        status = status or _SIGNALLED_STATUS + number
+        if time.monotonic() - raised_s > _UNWINDING_S:
+            raised_s = time.monotonic()
+            # Raised inside a finaliser, the exception would be printed and the command go on.
+            sys.unraisablehook = lambda _: os._exit(status)
+            _interrupt_outside_imports(frame)
 
     numbers = _stop_signals()
     try:
         for number in numbers:
             signal.signal(number, stop)
         yield
+    except SystemExit as ending:
+        status *= bool(ending.code)  # Ctrl-C is a server's normal end
+        raise
     finally:
+        raised_s = math.inf
         for number in numbers:
             signal.signal(number, signal.SIG_IGN)
-        # Whatever it has become: a library that is loading turns it into an ImportError.
-        if statuses:
-            sys.exit(statuses[0])
+        if status:
+            with suppress(OSError):
+                sys.stdout.flush()
+            os._exit(status)  # Python's own exit aborts if a thread is still inside a model
+
+
+def _interrupt_outside_imports(frame: FrameType | None) -> None:
+    """A native library that is interrupted while it loads can crash, so its import ends first."""
+
+    def interrupt(*_: object) -> NoReturn:
+        raise KeyboardInterrupt
+
+    importer = None
+    while frame:
+        if frame.f_code.co_filename.startswith("<frozen importlib"):
+            importer = frame.f_back
+        frame = frame.f_back
+    if importer is None:
+        interrupt()
+    importer.f_trace = interrupt  # at its next line
+    sys.settrace(lambda *_: None)
 
 
 @contextmanager

@@ -9,6 +9,7 @@ import numpy as np
 
 from thalweg.arrays import Image
 from thalweg.config import GridConfig
+from thalweg.file_names import printable
 from thalweg.inference.segmentation import Segmentation
 from thalweg.mapping.grid import UNKNOWN, Grid
 from thalweg.reporting import drawing
@@ -84,7 +85,7 @@ class OverlayVideo:
             cv2.circle(panel, (x, y), radius, (170, 170, 165), 1, cv2.LINE_AA)
             _label(panel, f"{ring_m} m", (x + 4, y - radius + 14))
         cv2.fillPoly(panel, [boat + np.array([[0, -8], [6, 10], [-6, 10]])], _INK, cv2.LINE_AA)
-        _label(panel, layers.caption, (8, _HEIGHT_PX - 10))
+        _label(panel, printable(layers.caption), (8, _HEIGHT_PX - 10))
         return panel
 
 

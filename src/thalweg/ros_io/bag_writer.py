@@ -10,6 +10,7 @@ from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from thalweg import shipped
+from thalweg.file_names import printable
 from thalweg.ros_io.outgoing import Fields
 
 _LATCHED = ("/thalweg/grid", "/thalweg/spills", "/thalweg/markers")
@@ -49,6 +50,8 @@ class BagWriter:
         shape, detail = node
         if shape == Nodetype.NAME:
             return self._message(detail, given or {})
+        if isinstance(given, str):
+            return printable(given)
         if shape == Nodetype.BASE:
             return given if given is not None else {"string": "", "bool": False}.get(detail[0], 0)
         element, length = detail
