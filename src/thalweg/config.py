@@ -15,6 +15,7 @@ from thalweg.settings_file import Settings, load_settings, validate
 MOST_GRID_CELLS = 2000
 
 Share = Annotated[float, Field(ge=0, le=1)]
+Stamped = Literal["camera", "fix", "imu", "odometry", "transform"]
 
 
 def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
@@ -55,6 +56,7 @@ class CameraConfig(Settings):
 
 class PoseConfig(Settings):
     clock_offset_s: float = Field(default=0, ge=-2e9, le=2e9)
+    stamp_offsets_s: dict[Stamped, Annotated[float, Field(ge=-4e9, le=4e9)]] = {}
     start_time: datetime | None = None
     fixed_lat: float | None = Field(default=None, ge=-90, le=90)
     fixed_lon: float | None = Field(default=None, ge=-180, le=180)

@@ -9,6 +9,7 @@ class Summary(BaseModel):
     frames: int
     seconds: float = 0.0
     spills: int = 0
+    stopped_early: bool = False  # by Ctrl-C or a signal; the results cover the frames done
     water_frames: int
     spill_frames: int
     frames_with_fix: int
