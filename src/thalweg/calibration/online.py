@@ -1,13 +1,17 @@
-"""Checks the mount, the clock and the course against the camera's own motion, under way."""
+"""Checks the mount, the clock and the pose against the camera's own motion, under way."""
 
 import math
+from collections import deque
 from dataclasses import replace
 
 import cv2
 import numpy as np
 
-from thalweg.arrays import Floats
+from thalweg.arrays import Floats, Mask
+from thalweg.calibration.cross_check import CrossCheck
+from thalweg.calibration.legs import Seen, leg_of
 from thalweg.calibration.mount_estimator import LAGS_S, MountErrors, MountEstimator
+from thalweg.calibration.rocking import Rocking
 from thalweg.calibration.tracking import CameraMotion
 from thalweg.config import Config
 from thalweg.faults import Fault, FaultKind
@@ -18,16 +22,48 @@ from thalweg.localization.estimator import PoseEstimator
 from thalweg.localization.mount import CameraMount
 from thalweg.sources.recording import Frame
 
+# For the IMU to report what followed a motion, and for the slowest fixes to.
+_LEAST_WAIT_S, _LONGEST_WAIT_S = 0.15, 1.7
+_STUCK_TILT = Fault(
+    FaultKind.UNEXPLAINED_MOTION,
+    "the picture rocks but the IMU does not, so the tilt's margin follows the picture",
+    is_error=False,
+    subject="tilt",
+)
+
 
 class OnlineCalibrator:
     def __init__(self, config: Config, mount: CameraMount, estimator: PoseEstimator) -> None:
         self._config, self._mount, self._estimator = config, mount, estimator
         self._fit = MountEstimator()
+        self.begin()
+
+    def begin(self) -> None:
+        """Starts another recording, from the same mount."""
         self._waiting: CameraMotion | None = None
+        self._unchecked: deque[Seen] = deque(maxlen=8)
+        self._rocking = Rocking(self._config.camera.roll_deg)
+        # Of the fixes with the IMU, and of the vehicle's own odometry.
+        self.earth, self.odometry = (CrossCheck(self._config.pose, flag) for flag in (False, True))
 
     @property
     def errors(self) -> MountErrors | None:
         return self._fit.errors
+
+    def map_check(self, time_s: float) -> CrossCheck:
+        """That of the sensors which place the grid."""
+        return self.odometry if self._estimator.odometry_at(time_s) else self.earth
+
+    def add_mask(self, frame: Frame, water: Mask) -> None:
+        """Each mask of a video, ahead of any motion that comes with it."""
+        if not self._is_tilt_measured(frame.time_s):
+            size = water.shape[1], water.shape[0]
+            if level := self._mount.view(frame, Pose(), size):
+                self._rocking.add_mask(frame.time_s, water, level)
+
+    def forget_mount(self) -> None:
+        """What pictures and sensors that disagree say of the mount is no evidence."""
+        self._fit = MountEstimator()
 
     def add(self, frame: Frame, moved: CameraMotion) -> None:
         """`frame` is any recent one, for its lens."""
@@ -36,13 +72,43 @@ class OnlineCalibrator:
             self._check_mount(frame, self._waiting)
         self._waiting, motion = moved, moved.motion
         view = self._mount.view(frame, self._estimator.attitude_at(moved.start_s), frame.size)
-        if view and motion.travel is not None:
-            halfway = cv2.Rodrigues(cv2.Rodrigues(motion.start_from_end)[0] / 2)[0]
+        if view is None:
+            return
+        turn_rad, crab_rad = cv2.Rodrigues(motion.start_from_end)[0].ravel(), math.nan
+        if motion.travel is not None:
+            halfway = cv2.Rodrigues(turn_rad / 2)[0]
             ahead, left, _ = view.world_from_camera @ halfway.T @ motion.travel
-            self._estimator.course.note_crab(moved.end_s, math.atan2(left, ahead))
+            self._estimator.course.note_crab(moved.end_s, crab_rad := math.atan2(left, ahead))
+        turn_rad, has_lens = view.world_from_camera @ turn_rad, bool(self._mount.known_lens(frame))
+        self._rocking.add_motion(moved.start_s, moved.end_s, complex(*turn_rad[:2]))
+        self._unchecked.append(Seen(moved.start_s, moved.end_s, turn_rad, crab_rad, has_lens))
 
-    def widened(self, view: View) -> View:
-        """With a tilt margin that also covers whatever the mount is surely wrong by."""
+    def compare(self, now_s: float) -> None:
+        """Checks each motion that the sensors have now had time to report."""
+        estimator, checks = self._estimator, {"fixes": self.earth}
+        if source := estimator.odometry_at(now_s):
+            checks[source] = self.odometry
+        for check in checks.values():
+            check.tick(now_s)
+        places = (estimator.sensors[name].series.times for name in checks)
+        reported_s = min((times[-1] for times in places if times), default=math.inf)
+        while self._unchecked:
+            waited_s = abs(now_s - (end_s := self._unchecked[0].end_s))
+            if waited_s < (_LEAST_WAIT_S if reported_s >= end_s else _LONGEST_WAIT_S):
+                break
+            seen = self._unchecked.popleft()
+            for name, check in checks.items():
+                check.add(leg_of(seen, estimator, name, self._is_fixed_to_hull))
+        if any(check.fault for check in checks.values()):
+            self.forget_mount()
+
+    def widened(self, view: View, rocks_at_s: float | None = None) -> View:
+        """With a tilt margin that also covers whatever the mount is surely wrong by.
+
+        Given a video frame's time, it covers any rocking that no sensor measures too.
+        """
+        if rocks_at_s is not None and not self._is_tilt_measured(rocks_at_s):
+            view = replace(view, tilt_error_rad=max(view.tilt_error_rad, self._rocking.margin_rad))
         if (errors := self.errors) is None:
             return view
         extra_rad = math.hypot(errors.pitch_rad.certain_size, errors.roll_rad.certain_size)
@@ -53,9 +119,10 @@ class OnlineCalibrator:
         )
 
     def faults(self) -> list[Fault]:
-        """Warnings, each with the value that the images suggest."""
+        """Warnings, each with any value that the images suggest."""
+        stuck = [_STUCK_TILT] * self.earth.is_tilt_stuck
         if (errors := self.errors) is None:
-            return []
+            return stuck
         camera, pose, found = self._config.camera, self._config.pose, {}
         angles = (
             ("camera.pitch_deg", errors.pitch_rad, camera.pitch_deg),
@@ -67,14 +134,25 @@ class OnlineCalibrator:
                 found[name] = f"{name} is {stated_deg:g}, but the images suggest {true_deg:.1f}"
         if (lag := errors.latency_s) and lag.certain_size > pose.timing_error_s:
             found["live.latency_s"] = f"images are stamped {lag.value:+.2f} s from their exposure"
-        return [Fault(FaultKind.MOUNT, message, False, name) for name, message in found.items()]
+        return stuck + [Fault(FaultKind.MOUNT, text, False, name) for name, text in found.items()]
+
+    @property
+    def _is_fixed_to_hull(self) -> bool:
+        return not self._config.camera.on_gimbal and not len(self._estimator.sensors["camera_tilt"])
+
+    def _is_tilt_measured(self, time_s: float) -> bool:
+        sensors = self._estimator.sensors
+        if len(sensors["camera_tilt"]):
+            return True
+        has_imu = self._is_fixed_to_hull and len(sensors[self._estimator.tilt_channel(time_s)]) > 0
+        return has_imu and not self.earth.is_tilt_stuck
 
     def _check_mount(self, frame: Frame, moved: CameraMotion) -> None:
         camera = self._config.camera
         # A guessed lens or pitch, or a tilt measured at the camera, leaves no mount to check.
         if camera.pitch_deg is None or not self._mount.known_lens(frame):
             return
-        if camera.on_gimbal or len(self._estimator.sensors["camera_tilt"]):
+        if not self._is_fixed_to_hull:
             return
         if level := self._mount.view(frame, Pose(), frame.size):
             ups = [

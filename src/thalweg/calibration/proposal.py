@@ -15,6 +15,7 @@ from thalweg.calibration.online import OnlineCalibrator
 from thalweg.calibration.tracking import RATE_HZ, MotionTracker
 from thalweg.config import Config
 from thalweg.errors import ThalwegError, UnreadableImageError
+from thalweg.faults import Fault
 from thalweg.geometry.pose import Pose
 from thalweg.inference.segmentation import Segmentation
 from thalweg.inference.segmenter import Segmenter
@@ -43,6 +44,7 @@ class Proposal:
     hull: Outline | None
     hull_note: str
     damage: Sequence[str] = ()
+    doubt: Fault | None = None  # why the recording's sensors say nothing of the mount
 
     def as_yaml(self) -> str:
         """Settings for the vehicle file, and a comment for each that the recording cannot give."""
@@ -55,6 +57,8 @@ class Proposal:
                     math.degrees(error.spread),
                 )
                 lines.append(f"  {name}_deg: {true_deg:.1f}  # give or take {2 * spread_deg:.1f}")
+            elif self.doubt:
+                lines.append(f"  # {name}_deg: not found, as {self.doubt}")
             elif not self.has_lens:
                 lines.append(
                     f"  # {name}_deg needs the lens: set calibration or horizontal_fov_deg"
@@ -87,6 +91,7 @@ def propose(
         wet, count, has_lens = np.zeros(segmenter.size[::-1], np.float32), 0, False
         for index, recording in enumerate(recordings):
             estimator.begin()
+            calibrator.begin()
             tracker = MotionTracker()
             for frame, share, water in _segmented(recording, segmenter, workers):
                 if frame.telemetry is not None:
@@ -98,13 +103,15 @@ def propose(
                 if water and not water.blind:
                     if moved := tracker.track(frame, water, mount.view(frame, Pose(), water.size)):
                         calibrator.add(frame, moved)
+                    calibrator.compare(frame.time_s)
                     wet, count = wet + water.classes, count + 1
                 progress((index + share) / len(recordings))
     damage = [part for recording in recordings for part in recording.damage]
     if count < _FEWEST_FRAMES:
         too_little = f"{inputs[0]}: is too short or too dark; record a minute under way"
         raise ThalwegError(damage[0] if damage else too_little)
-    return Proposal(config, calibrator.errors, has_lens, *hull_outline(wet / count), damage)
+    doubt = calibrator.earth.fault or calibrator.odometry.fault
+    return Proposal(config, calibrator.errors, has_lens, *hull_outline(wet / count), damage, doubt)
 
 
 def _segmented(

@@ -22,13 +22,14 @@ TRANSFORM_GIVEN_UP_S = 2.0
 # A turn may have begun this hard just after the latest sample.
 _HELM_RAD_S2 = math.radians(120)
 _FIRST_FIXES, _FAR_DATUM_M = 6, 50_000
+_NEAR_DATUM_M = 5000  # within which north differs by a tenth of a degree at most
 _FASTEST_MPS = {"boat": 5.0, "drone": 20.0, "quay": 0.0}
 
 
 @dataclass(frozen=True)
 class PoseEstimate:
     on_earth: Pose  # metres from the datum, with a true heading
-    on_map: Pose  # the same, in the frame of the vehicle's own odometry if it has any
+    on_map: Pose  # in the datum's frame, or that of the vehicle's own odometry if it has any
     is_on_odometry: bool = False
 
 
@@ -53,12 +54,12 @@ class PoseEstimator:
     def estimate(self, time_s: float) -> PoseEstimate:
         """Ask in the order of the frames: the heading from the course has a memory."""
         attitude = self.attitude_at(time_s)
-        on_earth = self._on_earth(attitude, time_s)
+        on_earth, from_datum = self._by_each_north(self._on_earth(attitude, time_s))
         source = self._odometry
         if source is None:
-            return PoseEstimate(on_earth, on_earth)
+            return PoseEstimate(on_earth, from_datum)
         if self._has_given_up(time_s):
-            return PoseEstimate(on_earth, self._in_the_last_frame(on_earth), True)
+            return PoseEstimate(on_earth, self._in_the_last_frame(from_datum), True)
         self._map_from_earth = None
         heading = self._heading(f"{source}_yaw", "odometry", time_s)
         position = self._reckoning(source).at(time_s, partial(self._turn, heading, time_s))
@@ -87,10 +88,32 @@ class PoseEstimator:
 
     def tilt_channel(self, time_s: float) -> str:
         """The IMU's, or else the odometry's."""
-        source = self._odometry
-        if len(self.sensors["body_tilt"]) or source is None or self._has_given_up(time_s):
-            return "body_tilt"
-        return f"{source}_tilt"
+        source = self.odometry_at(time_s)
+        return "body_tilt" if len(self.sensors["body_tilt"]) or not source else f"{source}_tilt"
+
+    def odometry_at(self, time_s: float) -> Sensor | None:
+        """That which places the grid. None where the fix and the IMU do."""
+        return None if self._has_given_up(time_s) else self._odometry
+
+    def yaw_channels(self, source: str) -> list[str]:
+        """Those whose sum is the way that the camera's mount faces, with that source of places."""
+        if source == "fixes" and len(self.sensors["camera_yaw"]):
+            return ["camera_yaw"]
+        body = "yaw" if source == "fixes" else f"{source}_yaw"
+        return [body, "camera_pan"] if len(self.sensors["camera_pan"]) else [body]
+
+    def moved_m(self, source: str, start_s: float, end_s: float) -> tuple[complex, float] | None:
+        """Between two times that its samples span, and the error of a place. North is true."""
+        start, end = map(self._reckoning(source).at, (start_s, end_s))
+        if start is None or end is None or self.sensors[source].series.times[-1] < end_s:
+            return None
+        moved_m = end.place_m - start.place_m
+        if source != "fixes":
+            return moved_m, self._settings.fix_error_m
+        if self._has_jump(start_s, end_s):
+            return None
+        moved_m *= cmath.rect(1, -self._convergence_rad(end.place_m))
+        return moved_m, max(end.nearest[2], self._settings.fix_error_m)
 
     def map_faults(self, now_s: float) -> list[Fault]:
         """Of the sensors that place the grid."""
@@ -138,6 +161,24 @@ class PoseEstimator:
         lat, lon = self.datum.to_degrees(position.place_m.real, position.place_m.imag)
         error_m = max(position.nearest[2], settings.fix_error_m) + position.margin_m
         return replace(self._placed(attitude, position, heading), fix=Fix(lat, lon, error_m))
+
+    def _by_each_north(self, pose: Pose) -> tuple[Pose, Pose]:
+        """With its heading from true north, and from the datum's. A course is by the datum's."""
+        heading, place_m = pose.heading, complex(*pose.position_m or (0, 0))
+        if heading is None or not (turn_rad := self._convergence_rad(place_m)):
+            return pose, pose
+        true_rad = heading.yaw_rad - turn_rad * (heading.source == "course")
+        return (
+            replace(pose, heading=replace(heading, yaw_rad=true_rad)),
+            replace(pose, heading=replace(heading, yaw_rad=true_rad + turn_rad)),
+        )
+
+    def _convergence_rad(self, place_m: complex) -> float:
+        """How far anticlockwise of the map's north true north lies there."""
+        if self.datum is None or abs(place_m) < _NEAR_DATUM_M:
+            return 0.0
+        lat, lon = self.datum.to_degrees(place_m.real, place_m.imag)
+        return cmath.phase((place_m - complex(*self.datum.to_metres(lat - 1e-4, lon))) / 1j)
 
     def _placed(self, attitude: Pose, position: Position, heading: Heading | None) -> Pose:
         error_s = self._settings.timing_error_s

@@ -114,7 +114,8 @@ def is_bow_clear(water: Mask, hull: Mask | None) -> bool:
 
 def _strip(grid: Grid, in_sight: Mask, view: View, beam_m: float) -> tuple[Cells, Cells] | None:
     """The cells of the unseen strip ahead, and those just beyond it."""
-    edges = view.water_points_of(view.lens.rays[[0, -1], round(view.lens.cx)])
+    middle = min(max(round(view.lens.cx), 0), view.lens.width - 1)
+    edges = view.water_points_of(view.lens.rays[[0, -1], middle])
     edges -= (view.east_m, view.north_m)
     ranges_m = np.fmin(np.hypot(*edges.T), math.inf)
     if not beam_m or ranges_m.min() > _LONGEST_M:

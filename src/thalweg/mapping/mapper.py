@@ -71,11 +71,17 @@ class Mapper:
         return grid
 
     def interrupt(self, is_bow_clear: bool = False) -> None:
-        """The response to every fault: free space is earned afresh, and nothing is forgotten."""
+        """The response to every fault: free space is earned afresh, and no obstacle is lost."""
         self.rolling.withdraw_free()
         self._in_a_row = 0
         if not is_bow_clear:
             self.bow.note_missed_frame()
+
+    def forget(self) -> None:
+        """For a pose that has proved wrong. Anything may now be anywhere, even under the bow."""
+        self.rolling.forget()
+        self.bow = BowGuard(self._settings, self.rolling)
+        self.interrupt()
 
     def scan(self, grid: Grid, east_m: float, north_m: float, yaw_rad: float) -> Scan | None:
         """Of the grid that `update` last gave. None until free space could have been earned."""

@@ -5,7 +5,7 @@ it is given some slack: its distance from the nearest cell that was not clear. D
 drift of the position and the heading's error then use that slack up.
 
 Its clock is its own, and runs only while frames are being mapped. So no stamp, however wrong, can
-age an obstacle away, and nothing here ever forgets one because of a fault.
+age an obstacle away. Only a pose that proves to have been wrong makes it forget one.
 """
 
 import math
@@ -115,6 +115,10 @@ class RollingGrid:
         """For when the camera or the pose cannot be trusted. Obstacles and suspicions stay."""
         np.minimum(self.layers.streak, 0, out=self.layers.streak)
         self.layers.slack_m[:] = 0
+
+    def forget(self) -> None:
+        """Keeps only the window's place."""
+        self.layers = self._blank_layers()
 
     def snapshot(self, later_s: float = 0.0) -> Grid:
         layers, now_s = self.layers, self.clock_s + later_s

@@ -13,13 +13,34 @@ _TILE = 256
 _TILE_SHAPE = (_TILE, _TILE)
 _MOST_OPEN_TILES = 64
 
+Packed = dict[tuple[int, int], bytes]
+
 
 class SurveyMap:
     def __init__(self, cell_m: float) -> None:
         self.cell_m = cell_m
         self._open: dict[tuple[int, int], Mask] = {}
         # Tiles left behind are compressed, so that memory stays level on a long trip.
-        self._packed: dict[tuple[int, int], bytes] = {}
+        self._packed: Packed = {}
+        self.begin()
+
+    def begin(self) -> None:
+        """Starts a recording. What is on the map already can no longer be retracted."""
+        # Changed tiles, as they were: at the start, and at the last two confirmations.
+        self._undo: list[Packed] = [{}, {}, {}]
+
+    def confirm(self) -> None:
+        """The pose has held good. That is known late, so it vouches only up to the last time."""
+        first, older, newer = self._undo
+        self._undo = [older | first, newer, {}]
+
+    def retract(self, everything: bool = False) -> None:
+        """Undoes what has not been confirmed, or all of this recording."""
+        for earlier in reversed(self._undo[0 if everything else 1 :]):
+            for key in earlier:
+                self._open.pop(key, None)
+            self._packed |= earlier
+            earlier.clear()
 
     def record(self, live: Grid, observation: GridObservation, lasting: Mask) -> None:
         """Copies what this observation bears on. Of its obstacles, only the `lasting` ones."""
@@ -35,6 +56,8 @@ class SurveyMap:
                 corner, cells.shape, (key[0] * _TILE, key[1] * _TILE), _TILE_SHAPE
             )
             if fresh[part].any() or key in self._open or key in self._packed:
+                if key not in self._undo[-1]:
+                    self._undo[-1][key] = _packed(self._tile(key))
                 tile = self._opened(key)[place]
                 # Free water that is now covered may hold whatever covers it. And from afar,
                 # an obstacle is often marked beyond its true place.
@@ -68,10 +91,14 @@ class SurveyMap:
         if key not in self._open:
             if len(self._open) >= _MOST_OPEN_TILES:
                 oldest = next(iter(self._open))
-                self._packed[oldest] = zlib.compress(self._open.pop(oldest).tobytes(), 1)
+                self._packed[oldest] = _packed(self._open.pop(oldest))
             self._open[key] = self._tile(key).copy()
             self._packed.pop(key, None)
         return self._open[key]
+
+
+def _packed(tile: Mask) -> bytes:
+    return zlib.compress(tile.tobytes(), 1)
 
 
 def _keys(corner: tuple[int, int], shape: tuple[int, ...]) -> list[tuple[int, int]]:

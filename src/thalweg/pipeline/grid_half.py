@@ -4,6 +4,7 @@ import math
 import threading
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from thalweg.config import Config
 from thalweg.faults import LATE_IMAGES, Fault, FaultKind, blindness
@@ -27,6 +28,15 @@ _UNWATCHED = Fault(
 )
 
 
+class Standing(NamedTuple):
+    """How the grid's sensors have fared against each other. It counts, as a job may be skipped."""
+
+    disproofs: int = 0
+    confirmations: int = 0
+    is_disproved: bool = False
+    is_reversed: bool = False  # and so was wrong even while it seemed to hold good
+
+
 @dataclass(frozen=True, eq=False)
 class MappingJob:
     """A water mask that has been placed and judged, but not yet mapped."""
@@ -37,6 +47,7 @@ class MappingJob:
     received_s: float
     faults: tuple[Fault, ...]
     spoilt: int  # how many masks so far could not be mapped, this one included
+    standing: Standing
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,27 +90,38 @@ class GridHalf:
         self._received_s = -math.inf
         self._spoilt = self._spoilt_and_mapped = 0
         self._was_on_odometry: bool | None = None
+        self._standing = self._mapped_standing = Standing()
+        if self._survey:
+            self._survey.begin()
 
     def admit(self, water: Perceived, now_s: float) -> MappingJob:
         frame, localizer = water.frame, self._localizer
         with localizer.lock:
-            estimate = localizer.locate(water)
+            estimate = localizer.locate(water, self._stands_alone)
             placement = localizer.place_on_map(frame, estimate, water.mask.size)
-            if placement.view:
-                placement = replace(placement, view=localizer.calibrator.widened(placement.view))
-            faults = localizer.estimator.map_faults(now_s)
+            doubts = [*filter(None, [localizer.disagreement(frame.time_s), frame.fault])]
+            if doubts:
+                placement = Placement(placement.pose, None, doubts[0])
+            elif placement.view:
+                rocks_at_s = None if self._stands_alone else frame.time_s
+                view = localizer.calibrator.widened(placement.view, rocks_at_s)
+                placement = replace(placement, view=view)
+            self._note_standing(bool(doubts), frame.time_s)
+            faults = doubts + localizer.estimator.map_faults(now_s)
             # A sensor's own fault says more than the gap that it leaves in the pose.
             if not any(fault.is_error for fault in faults):
                 faults += filter(None, [_why_unplaced(placement.pose) or placement.fault])
             elif placement.fault and not placement.pose.has_lapsed:
                 faults.append(placement.fault)
-            faults += localizer.calibrator.faults()
+            faults += localizer.warnings(frame.time_s)
         if abs(now_s - frame.time_s) > self._config.live.max_age_s:
             faults.insert(0, LATE_IMAGES)
         if why := water.mask.blind:
             faults.insert(0, blindness(why))
         self._spoilt += any(fault.is_error for fault in faults)
-        return MappingJob(water, estimate, placement, now_s, _each_once(faults), self._spoilt)
+        return MappingJob(
+            water, estimate, placement, now_s, _each_once(faults), self._spoilt, self._standing
+        )
 
     def map(self, job: MappingJob) -> GridState:
         mapper, water, time_s = self._mapper, job.water.mask, job.water.frame.time_s
@@ -112,9 +134,11 @@ class GridHalf:
         if job.spoilt > self._spoilt_and_mapped + (not is_sound):  # a skipped job had a fault
             mapper.interrupt()
         self._spoilt_and_mapped = job.spoilt
+        self._follow_standing(job.standing)
         if view is not None:
             self._follow_frame(job.estimate.is_on_odometry)
         is_upright = abs(self._config.camera.roll_deg) < _UPRIGHT_DEG
+        is_upright &= not job.standing.is_disproved
         hull = self._localizer.mount.hull(water.size)
         grid = mapper.update(water, view, time_s, is_upright and is_bow_clear(water.classes, hull))
         faults = _each_once([*filter(None, [mapper.fault]), *job.faults, *self._warnings()])
@@ -144,6 +168,23 @@ class GridHalf:
             if faults != state.faults:
                 state = self._state = GridState(now_s, state.grid.blanked(), None, faults)
             return state
+
+    def _note_standing(self, is_disproved: bool, time_s: float) -> None:
+        check, before = self._localizer.calibrator.map_check(time_s), self._standing
+        disproofs = before.disproofs + (is_disproved and not before.is_disproved)
+        self._standing = Standing(disproofs, check.confirmations, is_disproved, check.is_reversed)
+
+    def _follow_standing(self, standing: Standing) -> None:
+        """What was mapped by a pose that proves wrong is in the wrong place, obstacles included."""
+        before, self._mapped_standing = self._mapped_standing, standing
+        if standing.disproofs > before.disproofs:
+            self._mapper.forget()
+        if self._survey is None:
+            return
+        if standing.is_disproved:
+            self._survey.retract(everything=standing.is_reversed)
+        elif standing.confirmations > before.confirmations:
+            self._survey.confirm()
 
     def _follow_frame(self, is_on_odometry: bool) -> None:
         """Nothing that was mapped in one frame has a known place in another."""

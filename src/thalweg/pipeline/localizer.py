@@ -1,10 +1,12 @@
 """Where the camera was when each frame was taken. Both halves of the pipeline ask here."""
 
+import math
 import threading
 from collections import deque
 from dataclasses import dataclass, replace
 
 from thalweg.calibration.online import OnlineCalibrator
+from thalweg.calibration.uprightness import turns_by_mask
 from thalweg.config import Config
 from thalweg.errors import InputError, ThalwegError
 from thalweg.faults import Fault, FaultKind
@@ -20,6 +22,8 @@ from thalweg.sources.series import Series
 from thalweg.sources.telemetry import Telemetry
 
 _REMEMBERED_FRAMES = 64
+# One frame can fail to show that the picture is turned.
+_TURNED_FOR_S = 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,11 +55,15 @@ class Localizer:
         self.calibrator = OnlineCalibrator(config, self.mount, self.estimator)
         self._recent: deque[tuple[float, PoseEstimate]] = deque(maxlen=_REMEMBERED_FRAMES)
         self.disproofs = 0  # how often a heading or a view that had been believed proved wrong
+        self._turned: tuple[Fault, float] | None = None  # and when that was last seen
+        self._is_believed = False
 
     def begin(self) -> None:
         """Starts another recording, on the same map."""
         with self.lock:
             self.estimator.begin()
+            self.calibrator.begin()
+            self._turned, self._is_believed = None, False
             self._recent.clear()
 
     def preload(self, telemetry: Telemetry) -> None:
@@ -87,36 +95,56 @@ class Localizer:
         with self.lock:
             self.estimator.sensors.forget_the_old(now_s)
 
-    def locate(self, water: Perceived) -> PoseEstimate:
-        """Takes each water mask once, in order."""
+    def locate(self, water: Perceived, stands_alone: bool = False) -> PoseEstimate:
+        """Takes each water mask once, in order. A photo stands alone."""
         frame = water.frame
         with self.lock:
             self.mount.note_water(frame.time_s, water.mask)
             self.estimator.course.awaits_camera = water.awaits_motion
-            if water.motion and not self._lens_fault(frame):
-                self.calibrator.add(frame, water.motion)
-            self._recent.append((frame.time_s, self.estimator.estimate(frame.time_s)))
+            if not self._lens_fault(frame):
+                self._check(water, stands_alone)
+            is_believed = not stands_alone and not self._earth_fault
+            self.disproofs += self._is_believed and not is_believed
+            self._is_believed = is_believed
+            self._recent.append((frame.time_s, self._estimate(frame.time_s)))
             return self._recent[-1][1]
+
+    def disagreement(self, time_s: float) -> Fault | None:
+        """Between the picture and its mount, or the sensors that place the grid."""
+        with self.lock:
+            earth = self._earth_fault
+            is_shared = earth and earth.kind == FaultKind.TURNED_PICTURE
+            return earth if is_shared else self.calibrator.map_check(time_s).fault
+
+    def warnings(self, time_s: float) -> list[Fault]:
+        """Of the mount, and of sensors that are wrong but do not place the grid."""
+        with self.lock:
+            earth = self._earth_fault
+            aside = (
+                [replace(earth, is_error=False)] if earth and not self.disagreement(time_s) else []
+            )
+            return aside + self.calibrator.faults()
 
     def estimate(self, time_s: float) -> PoseEstimate:
         """The very pose that the grid was given, if that frame had a water mask."""
         with self.lock:
             known = (estimate for at_s, estimate in reversed(self._recent) if at_s == time_s)
-            return next(known, None) or self.estimator.estimate(time_s)
+            return next(known, None) or self._estimate(time_s)
 
     def place_on_map(self, frame: Frame, estimate: PoseEstimate, size: Size) -> Placement:
         """A heading alone places nothing, and the view then faces the bow."""
         pose = estimate.on_map
-        return self.place(frame, pose if pose.position_m else replace(pose, heading=None), size)
+        pose = pose if pose.position_m else replace(pose, heading=None)
+        return self._place(frame, pose, size, self.disagreement(frame.time_s))
 
     def place(self, frame: Frame, pose: Pose, size: Size) -> Placement:
-        """For masks of `size`."""
+        """On the Earth, for masks of `size`. A wrong heading leaves a view that faces the bow."""
         with self.lock:
-            if fault := self._lens_fault(frame) or self._awaited(frame.time_s):
-                return Placement(pose, None, fault)
-            view = self.mount.view(frame, pose, size)
-        unknown = Fault(FaultKind.CAMERA, "the camera's height or tilt is unknown or impossible")
-        return Placement(pose, view, None if view else unknown)
+            fault = self._earth_fault
+            if fault and fault.kind == FaultKind.WRONG_HEADING:
+                placement = self._place(frame, replace(pose, heading=None), size, None)
+                return replace(placement, fault=placement.fault or fault)
+            return self._place(frame, pose, size, fault)
 
     def level_view(self, frame: Frame, size: Size) -> View | None:
         """As the mount is stated, on a vehicle at rest. It needs no sensor."""
@@ -132,6 +160,43 @@ class Localizer:
     def require_lens(self, frame: Frame) -> None:
         if fault := self._lens_fault(frame):
             raise InputError(fault.message)
+
+    @property
+    def _earth_fault(self) -> Fault | None:
+        return self._turned[0] if self._turned else self.calibrator.earth.fault
+
+    def _check(self, water: Perceived, stands_alone: bool) -> None:
+        frame, mask, roll_deg = water.frame, water.mask, self._config.camera.roll_deg
+        view = None if water.turns else self.tilted_view(frame, mask.size)
+        if turns := turns_by_mask(mask.classes, view, roll_deg) if view else water.turns:
+            self._turned = _turned_fault(turns, roll_deg), frame.time_s
+            self.calibrator.begin()
+            self.calibrator.forget_mount()
+        elif self._turned and (stands_alone or abs(frame.time_s - self._turned[1]) > _TURNED_FOR_S):
+            self._turned = None
+        if self._turned or stands_alone:
+            return
+        self.calibrator.add_mask(frame, mask.classes)
+        if water.motion:
+            self.calibrator.add(frame, water.motion)
+        self.calibrator.compare(frame.time_s)
+
+    def _estimate(self, time_s: float) -> PoseEstimate:
+        """With no heading that the picture contradicts."""
+        estimate = self.estimator.estimate(time_s)
+        if self._earth_fault:
+            estimate = replace(estimate, on_earth=replace(estimate.on_earth, heading=None))
+        if self.disagreement(time_s):
+            estimate = replace(estimate, on_map=replace(estimate.on_map, heading=None))
+        return estimate
+
+    def _place(self, frame: Frame, pose: Pose, size: Size, doubt: Fault | None) -> Placement:
+        with self.lock:
+            if fault := doubt or self._lens_fault(frame) or self._awaited(frame.time_s):
+                return Placement(pose, None, fault)
+            view = self.mount.view(frame, pose, size)
+        unknown = Fault(FaultKind.CAMERA, "the camera's height or tilt is unknown or impossible")
+        return Placement(pose, view, None if view else unknown)
 
     def _is_relevant(self, sensor: Sensor) -> bool:
         """An autopilot's height above home means nothing afloat."""
@@ -152,3 +217,14 @@ class Localizer:
         if not len(sensors["odometry"]) and not len(sensors["transform"]):
             needed.append("imu")
         return next(iter(sensors.faults(filter(sensors.is_awaited, needed), time_s)), None)
+
+
+def _turned_fault(turns: int, roll_deg: float) -> Fault:
+    how = "upside down" if turns == 2 else "on its side"
+    true_deg = math.remainder(roll_deg - 90 * turns, 360)
+    true_deg = 180 if true_deg == -180 else true_deg + 0.0
+    message = (
+        f"the picture is {how} for a camera.roll_deg of {roll_deg:g}; turn the camera, "
+        f"or set that to {true_deg:g}"
+    )
+    return Fault(FaultKind.TURNED_PICTURE, message)

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
 from thalweg.arrays import Mask
 from thalweg.calibration.tracking import CameraMotion, MotionTracker
+from thalweg.calibration.uprightness import UprightCheck, quarter_turns, segment_turned
 from thalweg.config import Config
 from thalweg.geometry.view import View
 from thalweg.inference.blindness import why_blind
@@ -30,6 +31,9 @@ class Perceived:
     mask: Segmentation
     motion: CameraMotion | None = None
     awaits_motion: bool = False  # the tracker has not yet had time to judge
+    turns: int = (
+        0  # the quarter turns, beyond the stated ones, that would stand the picture upright
+    )
 
 
 class Perception:
@@ -50,7 +54,8 @@ class Perception:
 class WaterPerception(Perception):
     def __init__(self, config: Config) -> None:
         super().__init__(config.grid.rate_hz)
-        self._tracker = MotionTracker()
+        self._roll_deg = config.camera.roll_deg
+        self._tracker, self._upright = MotionTracker(), UprightCheck(self._roll_deg)
         self._motion: CameraMotion | None = None
 
     def judge(self, frame: Frame, mask: Segmentation) -> Perceived | None:
@@ -59,17 +64,33 @@ class WaterPerception(Perception):
         motion, self._motion = self._motion, None
         return Perceived(frame, seen.mask, motion, self._tracker.is_starting and frame.has_picture)
 
+    def righted(
+        self, seen: Perceived, segmenter: Segmenter, stands_alone: bool = False
+    ) -> Perceived:
+        """For a mask that `segmenter` made: checks which way up the picture is."""
+        if seen.mask.blind or segmenter.model.card.horizon:
+            return seen
+        check = UprightCheck(self._roll_deg) if stands_alone else self._upright
+        picture = seen.frame.picture(segmenter.size)
+        mask = check.righted(segmenter, picture, seen.mask, seen.frame.time_s)
+        return replace(seen, mask=mask, turns=check.turns)
+
     def track(self, seen: Perceived, level_view: View | None) -> None:
         """Call it once the mask has been passed on, so that the grid never waits for it."""
         self._motion = self._tracker.track(seen.frame, seen.mask, level_view)
 
 
 def water_mask(
-    frame: Frame, segmenter: Segmenter, view_of: Callable[[Frame, Size], View | None]
+    frame: Frame,
+    segmenter: Segmenter,
+    view_of: Callable[[Frame, Size], View | None],
+    roll_deg: float = 0.0,
 ) -> Segmentation:
-    """`view_of` is called only for a model that asks for the horizon."""
-    view = view_of(frame, segmenter.size) if segmenter.model.card.horizon else None
-    return segmenter.segment(frame.picture(segmenter.size), view)
+    """A model that asks for the horizon gets it from `view_of`. Others get an upright picture."""
+    picture = frame.picture(segmenter.size)
+    if segmenter.model.card.horizon:
+        return segmenter.segment(picture, view_of(frame, segmenter.size))
+    return segment_turned(segmenter, picture, quarter_turns(roll_deg))
 
 
 def spill_mask(frame: Frame, segmenters: Mapping[str, Segmenter]) -> Segmentation:

@@ -12,5 +12,6 @@ uint8[] waste                 # spill, optional: the confidence in litter where 
 uint8[] water                 # spill, optional: 1 where there is water
 string blind                  # why the image cannot be trusted; empty if it can
 CameraMotion motion           # water: to check the mount and the course by
+uint8 turns                   # water: quarter turns, beyond the stated ones, to stand it upright
 
 uint8[] jpeg                  # spill: the image, as evidence, when it shows oil or litter

@@ -1,0 +1,88 @@
+"""How far the boat rolls and pitches, where the picture is all that measures it.
+
+Each mask's waterline shows how the tilt changed since the one before. The tracked banks show that
+more exactly, but later and only a few times a second, so they correct it afterwards.
+"""
+
+import math
+from collections import deque
+
+import numpy as np
+
+from thalweg.arrays import Floats, Mask
+from thalweg.calibration.uprightness import quarter_turns
+from thalweg.geometry.view import View
+
+_MEMORY_S = 8.0
+_SLOWEST_WAVE_S = 4.0
+_SAFETY = 1.15
+# Until a whole wave has been seen, the boat may be at the crest of one this high.
+_ROUGH_RAD = math.radians(5)
+_UNSEEN_RAD = math.radians(0.1)
+_COLUMNS = 32
+# A waterline this far below the horizon is so near that it also moves as the boat does.
+_NEAR_RAD = math.radians(3)
+_MISFIT_RAD = math.radians(0.3)
+
+
+class Rocking:
+    def __init__(self, roll_deg: float) -> None:
+        self._turns = quarter_turns(roll_deg)
+        self._times_s: deque[float] = deque()
+        self._changes_rad: deque[complex] = deque()  # roll + pitch * 1j, up to each of those times
+        self._waterline: Floats | None = None
+
+    def add_mask(self, time_s: float, water: Mask, level: View) -> None:
+        """`level` is the view by the stated mount, on a boat at rest."""
+        while self._times_s and not 0 < time_s - self._times_s[0] <= _MEMORY_S:
+            self._times_s.popleft()
+            self._changes_rad.popleft()
+        before, self._waterline = self._waterline, self._waterline_of(water, level)
+        is_comparable = before is not None and before.shape == self._waterline.shape
+        self._times_s.append(time_s)
+        self._changes_rad.append(_tilt_change(before, self._waterline) if is_comparable else 0j)
+
+    def add_motion(self, start_s: float, end_s: float, change_rad: complex) -> None:
+        """What the tracked banks show between two masks' times."""
+        # A stamp that has been through a message is rounded to the microsecond.
+        within = [i for i, at_s in enumerate(self._times_s) if start_s < at_s - 1e-4 < end_s]
+        if within and within[0]:
+            missed_rad = change_rad - sum(self._changes_rad[index] for index in within)
+            for index in within:
+                self._changes_rad[index] += missed_rad / len(within)
+
+    @property
+    def margin_rad(self) -> float:
+        """A bound on the tilt from level."""
+        if not self._times_s:
+            return 0.0
+        tilts_rad = np.cumsum(self._changes_rad)
+        seen_rad = _SAFETY * float(np.abs(tilts_rad - tilts_rad.mean()).max())
+        phase_rad = math.pi * (self._times_s[-1] - self._times_s[0]) / _SLOWEST_WAVE_S
+        if phase_rad >= math.pi:
+            return seen_rad
+        # The least of its height through which a wave moves in that time is about its crest.
+        range_rad = math.hypot(np.ptp(tilts_rad.real), np.ptp(tilts_rad.imag)) + _UNSEEN_RAD
+        return max(seen_rad, min(range_rad / max(1 - math.cos(phase_rad), 1e-6), _ROUGH_RAD))
+
+    def _waterline_of(self, water: Mask, level: View) -> Floats:
+        """The direction of the farthest water in some columns; NaN where it has no edge."""
+        water, rays = (np.rot90(each, self._turns) for each in (water, level.lens.rays))
+        columns = np.linspace(0, water.shape[1] - 1, _COLUMNS + 2)[1:-1].astype(np.intp)
+        rows = water[:, columns].argmax(axis=0)
+        return np.where(rows[:, None] > 0, rays[rows, columns] @ level.world_from_camera.T, np.nan)
+
+
+def _tilt_change(before: Floats, after: Floats) -> complex:
+    """A robust fit of the roll and the pitch that would lift the waterline so."""
+    kept = np.isfinite(before[:, 2] + after[:, 2])
+    if kept.sum() < _COLUMNS / 4:
+        return 0j
+    (ahead, left, height), rise = after[kept].T, after[kept, 2] - before[kept, 2]
+    slopes = np.column_stack([-left, ahead])
+    farness = 1 / (1 + ((np.median(height) - height).clip(0) / _NEAR_RAD) ** 2)
+    change = np.array([0.0, np.median(rise / np.maximum(np.abs(ahead), 0.3) * np.sign(ahead))])
+    for scale in (4, 2, 1):
+        weighted = slopes.T * farness / (1 + ((rise - slopes @ change) / scale / _MISFIT_RAD) ** 2)
+        change = np.linalg.solve(weighted @ slopes + 1e-3 * np.eye(2), weighted @ rise)
+    return complex(*change)
