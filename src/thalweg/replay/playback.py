@@ -5,16 +5,21 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, islice
+from pathlib import Path
 
 from thalweg.errors import ThalwegError, UnreadableImageError
 from thalweg.parallel import ordered_map
 from thalweg.pipeline.core import Core, Step, Work
+from thalweg.replay.track_merging import with_track
+from thalweg.sources.drone_cameras import has_thermal_name
 from thalweg.sources.recording import Frame, Recording, no_picture
 from thalweg.sources.telemetry import Telemetry
 
 _WAITING_PX = 40_000_000
 _LONGEST_BATCH = 100
 _SMALL = (16, 16)
+_FROM_THE_AIR = "what was taken from the air is searched for oil, but is no part of the boat's map."
+_THERMAL = "the models are for visible light"
 
 
 @dataclass(eq=False)
@@ -40,11 +45,13 @@ class Playback:
 
     def segmented(self, recordings: Sequence[Recording]) -> Generator[Played, None, None]:
         """Nothing is decided or written yet: that is for `play`."""
+        has_frames = False
         for index, recording in enumerate(recordings):
             batches = self._batches(recording, partial(_share_of, index, len(recordings)))
             first = next(batches, [])
-            if index == 0 and first and (misfit := first[0].misfit):
-                self._require_a_fit(recordings, misfit)
+            if first and not has_frames and (misfit := first[0].misfit):
+                self._require_a_fit(recordings[index:], misfit)
+            has_frames |= bool(first)
             # Decoded frames wait in memory, so fewer of them wait when they are large.
             pixels = math.prod(first[0].work.frame.size) if first else 1
             ahead = min(max(_WAITING_PX // pixels, self._workers), 3 * self._workers)
@@ -55,6 +62,8 @@ class Playback:
                     recording.damage.append(damage)
                     noted.add(damage)
                 yield played
+        if not has_frames and not any(recording.damage for recording in recordings):
+            raise ThalwegError(f"{recordings[0].name}: holds only thermal pictures; {_THERMAL}")
 
     def play(self, played: Played) -> Step | None:
         """None for a damaged frame."""
@@ -86,8 +95,15 @@ class Playback:
         """Each frame whose picture is needed, with those after it whose pictures are not."""
         batch: list[Played] = []
         misfits: dict[tuple[int, int], str] = {}
-        for frame, share in recording.frames():
-            work = self._core.plan(self._with_track(frame), not recording.is_continuous)
+        config = self._core.config
+        for frame, share in _in_visible_light(recording):
+            if self._track:
+                frame = with_track(frame, recording, self._track, config)
+            work = self._core.plan(frame, not recording.is_continuous)
+            if config.vehicle == "boat" and frame.telemetry and frame.telemetry.is_aerial:
+                work.wants_water = False
+                if (note := f"{recording.name}: {_FROM_THE_AIR}") not in recording.notes:
+                    recording.notes.append(note)
             if (misfit := self._misfit(frame)) and recording.is_continuous:
                 misfit = misfits.setdefault(frame.size, misfit)  # once, and not for every frame
             if not (work.wants_water or work.wants_spill or self._keeps_pictures):
@@ -120,12 +136,6 @@ class Playback:
             return str(error)
         return None
 
-    def _with_track(self, frame: Frame) -> Frame:
-        if self._track is None:
-            return frame
-        telemetry = replace(frame.telemetry or Telemetry(), fixes=self._track.fixes)
-        return replace(frame, telemetry=telemetry)
-
     def _segment(self, batch: list[Played]) -> list[Played]:
         for played in batch:
             work = played.work
@@ -136,6 +146,24 @@ class Playback:
             except UnreadableImageError as error:
                 played.damage = str(error)
         return batch
+
+
+def _in_visible_light(recording: Recording) -> Iterator[tuple[Frame, float]]:
+    """Its frames, but for a thermal camera's, in which false colours would pass for oil."""
+    if recording.is_continuous and (
+        recording.telemetry.is_thermal or has_thermal_name(Path(recording.name))
+    ):
+        recording.notes.append(f"{recording.name} is a thermal video and is left out: {_THERMAL}.")
+        return
+    thermal = []
+    for frame, share in recording.frames():
+        if frame.telemetry and frame.telemetry.is_thermal:
+            thermal.append(frame.origin)
+        else:
+            yield frame, share
+    if thermal:
+        more = f" and {len(thermal) - 1} more" if thermal[1:] else ""
+        recording.notes.append(f"Thermal photos are left out ({thermal[0]}{more}): {_THERMAL}.")
 
 
 def _share_of(index: int, count: int, share: float) -> float:

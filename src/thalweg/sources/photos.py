@@ -46,7 +46,12 @@ class PhotoRecording:
             self.notes.append("The photos name no time zone, so their clock is taken as UTC.")
         self.start_s = min(dated_s, default=0.0)
         self.end_s = max(dated_s, default=float(len(paths)))
-        self.is_aerial = any("RelativeAltitude" in tags.dji for _, _, tags in photos)
+        self.is_aerial = any(tags.drone.is_a_drones for _, _, tags in photos)
+        # A calibration is of the widest view, so a longer lens in the same set counts as zoom.
+        self._widest_mm: dict[str, float] = {}
+        for _, _, tags in sorted(photos, key=lambda photo: photo[2].focal_35_mm):
+            if tags.focal_35_mm:
+                self._widest_mm.setdefault(tags.camera, tags.focal_35_mm)
         self.telemetry = Telemetry()
         for time_s, _, tags in self._photos:
             tags.add_to(self.telemetry, time_s)
@@ -64,11 +69,13 @@ class PhotoRecording:
     def frames(self) -> Iterator[tuple[Frame, float]]:
         for done, (time_s, path, tags) in enumerate(self._photos, start=1):
             # Its own tags alone: a neighbour's fix says too little of where this one was taken.
-            own = Telemetry()
+            own = Telemetry(is_aerial=tags.drone.is_airborne, is_thermal=tags.drone.is_thermal)
             tags.add_to(own, time_s)
+            widest_mm = self._widest_mm.get(tags.camera, 1.0)
+            own.zoom.add(time_s, (max(tags.focal_35_mm / widest_mm, 1) * tags.digital_zoom,))
             picture = partial(_picture, cache(partial(read_image, path)))
             yield (
-                Frame(time_s, tags.size, picture, path.name, own, tags.lens),
+                Frame(time_s, tags.size, picture, path.name, own, tags.lens(widest_mm)),
                 done / len(self._photos),
             )
 
