@@ -47,7 +47,10 @@ services:
     build:
       context: ..
       dockerfile: docker/Dockerfile
-      args: {BASE: "osrf/ros:${THALWEG_DISTRO:-jazzy}-desktop", DISTRO: "${THALWEG_DISTRO:-jazzy}"}
+      args:
+        BASE: "osrf/ros:${THALWEG_DISTRO:-jazzy}-desktop"
+        DISTRO: "${THALWEG_DISTRO:-jazzy}"
+        EXTRAS: "[autopilot]"
     environment: [DISPLAY]
     volumes:
       - ${THALWEG_DATA:-/var/lib/thalweg}:/data

@@ -20,14 +20,18 @@ def read_track(path: Path) -> Telemetry:
         flight = dji_srt.read_subtitles(path)
         flight.telemetry.shift(flight.local_start_s or 0)
         return flight.telemetry
-    from thalweg.sources import csv_track, nmea
+    from thalweg.sources import autopilot, csv_track, nmea
 
     with path.open("rb") as file:
         start = file.read(1 << 16)
     if start.startswith(gpmf.MAGIC):
         return gpmf.read_raw(path.read_bytes())
+    if telemetry := autopilot.read_autopilot_log(path, start):
+        return telemetry
     if nmea.SENTENCE.search(text_of(start)) or suffix in (".nmea", ".ubx"):
         return nmea.read_nmea(path)
     if suffix in (".csv", ".tsv", ".txt"):
         return csv_track.read_csv_track(path)
-    raise ThalwegError(f"{path}: not GPX, NMEA, CSV, SRT, GPMF, a video, a photo or a bag")
+    raise ThalwegError(
+        f"{path}: not GPX, NMEA, CSV, SRT, GPMF, an autopilot's log, a video, a photo or a bag"
+    )
