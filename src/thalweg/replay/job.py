@@ -102,6 +102,7 @@ def replay(
 
         notes = (stop, *notes) if stop else notes
         summary = summary_of(core, trip, recordings, [str(path) for path in inputs], notes)
+        summary.stopped_early = stop is not None
         write_results(out, trip, core.localizer.estimator.datum, done, fixes, summary, started_s)
         if signals:
             _log.warning("%s See %s", stop or "Every frame was done.", out / "report.html")
@@ -112,7 +113,8 @@ def _cut_after(
     last: Played, recordings: list[Recording], track: Telemetry | None
 ) -> list[Recording]:
     """Ends the recordings and their track at this frame, so that no result claims the rest."""
-    cut, end_s = last.recording, last.work.frame.time_s
+    cut, frame = last.recording, last.work.frame
+    end_s = frame.time_s if frame.received_s is None else frame.received_s
     cut.start_s, cut.end_s = min(cut.start_s, end_s), end_s
     cut.telemetry.fixes.keep(-math.inf, end_s)
     done = recordings[: recordings.index(cut) + 1]
