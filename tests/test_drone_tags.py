@@ -197,9 +197,9 @@ def test_a_track_fills_in_only_what_the_recording_lacks(tmp_path):
     assert merged("", load_config("hero4-boat")) == {"yaw", "height"}
 
 
-def subtitles(folder, *bodies):
+def subtitles(folder, *bodies, name="a.srt"):
     cues = (f"{n}\n00:00:0{n},000 --> 00:00:0{n + 1},000\n{b}\n\n" for n, b in enumerate(bodies))
-    (path := folder / "a.srt").write_text("".join(cues), "utf-8")
+    (path := folder / name).write_text("".join(cues), "utf-8")
     return read_subtitles(path).telemetry
 
 
@@ -230,3 +230,9 @@ def test_an_srts_three_zeros_are_no_gimbal(tmp_path):
     assert subtitles(tmp_path, "[gb_yaw: -162.8 gb_pitch: 0.0 gb_roll: 0.0]").camera_tilt
     flight = subtitles(tmp_path, "F.PRY (2.7°, -7.0°, 90.0°), G.PRY (0.0°, 0.0°, 0.0°)")
     assert not flight.camera_tilt and flight.yaw.row(0) == pytest.approx((0,))
+
+
+def test_a_thermal_cameras_srt_gives_the_flight_but_not_its_lens(tmp_path):
+    body = "[focal_len: 40.00] [dzoom_ratio: 2.00], [latitude: 40.5] [longitude: 10.5]"
+    flight = subtitles(tmp_path, body, name="DJI_20250601090000_0001_T.SRT")
+    assert flight.fixes and flight.is_aerial and flight.zoom_at(0) == 1

@@ -150,9 +150,7 @@ class Playback:
 
 def _in_visible_light(recording: Recording) -> Iterator[tuple[Frame, float]]:
     """Its frames, but for a thermal camera's, in which false colours would pass for oil."""
-    if recording.is_continuous and (
-        recording.telemetry.is_thermal or has_thermal_name(Path(recording.name))
-    ):
+    if recording.is_continuous and has_thermal_name(Path(recording.name)):
         recording.notes.append(f"{recording.name} is a thermal video and is left out: {_THERMAL}.")
         return
     thermal = []

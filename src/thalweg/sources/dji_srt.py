@@ -69,11 +69,11 @@ def read_subtitles(path: Path) -> Subtitles:
         telemetry.add_gimbal(time_s, *angles_rad)
     for time_s, (heading_rad,) in filled_in(heading):
         telemetry.add_heading(time_s, heading_rad)
-    _add_zoom(telemetry, lenses)
+    # A thermal camera's SRT may be the track of the video beside it, but has another lens.
+    _add_zoom(telemetry, [] if has_thermal_name(path) else lenses)
     # Only drones give a focal length beside a fix, and not all of those give a height.
     has_climbed = any(abs(height_m) > AIRBORNE_M for _, (height_m,) in telemetry.height)
     telemetry.is_aerial = has_climbed if telemetry.height else bool(telemetry.fixes and lenses)
-    telemetry.is_thermal = has_thermal_name(path)
     start_s = stamps[0][1] - clock.elapsed_s(stamps[0][0]) if stamps else None
     return Subtitles(telemetry, start_s, clock)
 

@@ -26,7 +26,7 @@ class Telemetry:
     height: Series = field(default_factory=lambda: Series(0))
     zoom: Series = field(default_factory=lambda: Series(0))  # 1 at the lens's widest view
     is_aerial: bool = False  # clearly in flight, whatever the vehicle file says
-    is_thermal: bool = False  # the pictures that go with it are a thermal camera's
+    is_thermal: bool = False  # of a photo that a thermal camera took
     notes: list[str] = field(default_factory=list)  # on what a track's file lacks
 
     @property
@@ -60,7 +60,6 @@ class Telemetry:
     def extend(self, other: "Telemetry", offset_s: float = 0.0) -> None:
         self.notes += [note for note in other.notes if note not in self.notes]
         self.is_aerial |= other.is_aerial
-        self.is_thermal |= other.is_thermal
         for whole, part in zip(self.all_series, other.all_series, strict=True):
             for time_s, values in part:
                 whole.add(time_s + offset_s, values)
