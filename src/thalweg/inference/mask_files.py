@@ -70,7 +70,7 @@ def write_masks(
 
 def _holds(path: Path, classes: Mask) -> bool:
     with suppress(UnreadableImageError), images.open_image(path) as stored:
-        return np.array_equal(stored, classes)
+        return np.array_equal(np.asarray(stored), classes)
     return False
 
 
