@@ -18,9 +18,9 @@ _LAPSE_S = 15.0
 _COURSE = 3  # beside the three axes
 # An agreement counts only if it would have shown an offset of this much.
 _TELLING_RAD = math.radians(25)
-_STUCK_RAD = math.radians(0.1)
-_LEAST_ROCKING_RAD = math.radians(0.25)
+_LEAST_MISSED_DEG = 0.8
 _CONFIRMING_LEGS = 10
+_TESTS = ("still", "stuck", "offset", "turn", "tilt")
 _UNEXPLAINED = "the sensors' motion does not explain the picture's"
 
 
@@ -30,11 +30,11 @@ class CrossCheck:
         self._name = "odometry" if is_odometry else "heading"
         self._whose = "the odometry's heading" if is_odometry else "the heading"
         self._legs: deque[Leg] = deque(maxlen=_MEMORY_LEGS)
-        self._senses = [0, 0, 0, 0]
+        self._senses = [0, 0, 0, 0]  # of the three axes and the course: the last that showed
+        self._heading_sense = 0  # against the course
         self._held: dict[str, tuple[Fault, float]] = {}  # by test: its fault, and when that lapses
         self._agreed_legs = 0
         self.confirmations = 0  # how often the heading has held good for some seconds
-        self.is_tilt_stuck = False  # the picture rocks, and the tilt sensor does not
 
     @property
     def is_reversed(self) -> bool:
@@ -44,11 +44,7 @@ class CrossCheck:
     @property
     def fault(self) -> Fault | None:
         """One cause fails several tests, and the first says most."""
-        held = (
-            self._held[test][0]
-            for test in ("still", "offset", "turn", "tilt")
-            if test in self._held
-        )
+        held = (self._held[test][0] for test in _TESTS if test in self._held)
         return self._reversal() or next(held, None)
 
     def add(self, leg: Leg) -> None:
@@ -57,11 +53,13 @@ class CrossCheck:
         found = [evidence.sense_of(legs, axis) for axis in (ROLL, PITCH, YAW)]
         found.append(evidence.sense_of_course(legs))
         self._senses = [new or old for new, old in zip(found, self._senses, strict=True)]
+        if self.is_reversed:
+            self._heading_sense = evidence.sense_of_heading(legs) or self._heading_sense
         if evidence.travels_in_place(legs):
             message = f"{_UNEXPLAINED}: the banks move past, but the position stands still"
             self._held["still"] = self._unexplained(message), now_s + _LAPSE_S
         self._check_tilt(legs[-_TILT_LEGS:], now_s)
-        self._check_turn(legs, found[YAW], now_s)
+        self._check_turn(legs, found, now_s)
         self._check_offset(legs, now_s)
 
     def tick(self, now_s: float) -> None:
@@ -71,26 +69,21 @@ class CrossCheck:
                 self._legs.clear()
 
     def _check_tilt(self, legs: Sequence[Leg], now_s: float) -> None:
-        missed_rad, sensed_rad = evidence.unexplained_tilt(legs)
-        if sensed_rad >= _STUCK_RAD:
-            self.is_tilt_stuck = False
-        elif missed_rad > _LEAST_ROCKING_RAD:
-            self.is_tilt_stuck = True
-        allowed_rad = math.radians(2 * self._settings.tilt_error_deg)
-        if missed_rad > allowed_rad and len(legs) > 4 and not self.is_tilt_stuck:
+        allowed_rad = math.radians(max(2 * self._settings.tilt_error_deg, _LEAST_MISSED_DEG))
+        if evidence.unexplained_tilt_rad(legs) > allowed_rad:
             message = (
                 f"{_UNEXPLAINED}: they roll and pitch differently; check pose.imu_mount_deg, "
                 "the clocks, and that the camera's stabilisation is off"
             )
             self._held["tilt"] = self._unexplained(message), now_s + _LAPSE_S
 
-    def _check_turn(self, legs: Sequence[Leg], sense: int, now_s: float) -> None:
-        if (turns_rad := evidence.unexplained_turn(legs, self._settings)) is None:
-            if sense == 1:
-                self._held.pop("turn", None)
-        elif abs(turns_rad[1]) < _STUCK_RAD:
-            self._held["turn"] = self._stuck(), math.inf
-        else:
+    def _check_turn(self, legs: Sequence[Leg], senses: Sequence[int], now_s: float) -> None:
+        if evidence.is_heading_stuck(legs, has_track_bent=senses[_COURSE] == 1):
+            fault = self._wrong_heading("stays constant while the picture turns")
+            self._held["stuck"] = fault, math.inf
+        elif senses[YAW] == 1:
+            self._held.pop("stuck", None)
+        if turns_rad := evidence.unexplained_turn(legs, self._settings):
             seen, sensed = (f"{math.degrees(-turn_rad):+.0f}" for turn_rad in turns_rad)
             message = (
                 f"{_UNEXPLAINED}: the picture turned by {seen} degrees and {self._whose} by "
@@ -105,7 +98,7 @@ class CrossCheck:
             # A heading that has held good, and still follows the course, outvotes the picture.
             is_outvoted = self.confirmations and abs(offset.crab_rad) < offset.allowed_rad
             until_s = now_s + _LAPSE_S if is_outvoted else math.inf
-            self._held["offset"] = self._turned(offset, legs), until_s
+            self._held["offset"] = self._turned(offset), until_s
             return
         telling = [each for each in offsets if each.allowed_rad < _TELLING_RAD]
         if telling and all(abs(each.angle_rad) < each.allowed_rad / 2 for each in telling):
@@ -114,20 +107,13 @@ class CrossCheck:
             self.confirmations += self._agreed_legs // _CONFIRMING_LEGS
             self._agreed_legs %= _CONFIRMING_LEGS
 
-    def _turned(self, offset: evidence.Offset, legs: Sequence[Leg]) -> Fault:
-        seen_rad = sum(leg.seen.turn_rad[YAW] for leg in legs)
-        is_still = all(abs(leg.yaw_rad - legs[-1].yaw_rad) < _STUCK_RAD for leg in legs)
-        if is_still and abs(seen_rad) > 2 * evidence.TELLING_BEND_RAD:
-            return self._stuck()
+    def _turned(self, offset: evidence.Offset) -> Fault:
         side = "clockwise" if offset.angle_rad > 0 else "anticlockwise"
         return self._wrong_heading(
             f"is {abs(math.degrees(offset.angle_rad)):.0f} degrees {side} of what the course and "
             "the picture show; check pose.imu_mount_deg, camera.yaw_deg, the compass's declination "
             "and that its frame is east-north-up"
         )
-
-    def _stuck(self) -> Fault:
-        return self._wrong_heading("stays constant while the picture turns")
 
     def _reversal(self) -> Fault | None:
         """A mirror reverses the roll and the yaw. North-east-down reverses the pitch and yaw."""
@@ -145,8 +131,13 @@ class CrossCheck:
             return _mirrored("the IMU", "")
         if may_be_mirrored and roll:
             return _mirrored("the IMU", "or the IMU's roll has the wrong sign")
-        if may_be_mirrored:
-            return _mirrored(self._whose, "or that is in a north-east-down frame")
+        if may_be_mirrored and self._heading_sense == 1:
+            return _mirrored(f"{self._whose} and the course", "")
+        if may_be_mirrored and not self._heading_sense:
+            return self._unexplained(
+                f"the picture turns against {self._whose}: either that is in a north-east-down "
+                "frame, or the picture is mirrored"
+            )
         if yaw == -1:
             return self._wrong_heading("turns against the picture, as in a north-east-down frame")
         axes = " and ".join(name for name, sense in (("roll", roll), ("pitch", pitch)) if sense < 0)

@@ -4,6 +4,7 @@ import cmath
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
 import numpy as np
 
@@ -15,7 +16,8 @@ from thalweg.config import PoseConfig
 _CLOSE_MISFIT, _POOR_MISFIT = 0.15, 0.4
 _IS_SLIGHT_LAG = LAGS_S < 0.25
 _TELLING_TILT_RAD, _TELLING_YAW_RAD = math.radians(1.2), math.radians(8)
-TELLING_BEND_RAD = math.radians(4)
+_TELLING_BEND_RAD = math.radians(4)
+_STUCK_RAD = math.radians(0.1)
 _FEWEST_TILTS = 5
 # The tracker can take passing a near bank for a slight turn, and a wrong mount mixes the axes.
 _YAW_BIAS_RAD, _AXIS_LEAK = math.radians(0.4), 0.3
@@ -24,6 +26,8 @@ _WINDOWS = (3, 5, 8, 13, 21, 40)
 # In a turn, a receiver's course lags, and the camera swings round the antenna.
 _COURSE_LAG_S, _LEVER_M = 0.6, 1.0
 _WANDER_M = 0.4
+# The spread of the bow's direction in a turn of 120 degrees, and how far a hull may skid in one.
+_WIDE_TURN, _SKID_RAD = 0.55, math.radians(45)
 _STILL_LEGS, _STILL_MPS, _BRISK_LEG_S = 10, 0.05, 0.55
 
 
@@ -55,16 +59,24 @@ def sense_of_course(legs: Sequence[Leg]) -> int:
     first = max((i for i in range(1, len(legs)) if not _follows(legs[i], legs[i - 1])), default=0)
     turns_rad = np.array([leg.seen.turn_rad[YAW] for leg in legs[first:]])
     bearings = turns_rad.cumsum() - turns_rad / 2 + [leg.seen.crab_rad for leg in legs[first:]]
-    moved_m = np.array([leg.moved_m for leg in legs[first:]])
-    kept = np.isfinite(bearings) & (np.abs(moved_m) > _WANDER_M / 2)
-    if kept.sum() < 8:
-        return 0
-    paths = np.unwrap([bearings[kept], np.angle(moved_m[kept])])
-    # Going astern, or one wild leg, is a half turn either way.
-    if np.abs(np.diff(paths)).max() > math.pi / 2 or paths.std(axis=1).min() < TELLING_BEND_RAD:
-        return 0
-    likeness = np.corrcoef(paths)[0, 1]
-    return int(np.sign(likeness)) * bool(abs(likeness) > 1 - _CLOSE_MISFIT)
+    return _sense_against_track(bearings, legs[first:], 8, _TELLING_BEND_RAD)
+
+
+def sense_of_heading(legs: Sequence[Leg]) -> int:
+    """The same of the heading. A current can upset it, so it only breaks a tie."""
+    yaws_rad = np.array([leg.yaw_rad for leg in legs])
+    return _sense_against_track(yaws_rad, legs, 3, _TELLING_BEND_RAD / 2)
+
+
+def is_heading_stuck(legs: Sequence[Leg], has_track_bent: bool) -> bool:
+    """Whether it never changes while the picture turns. With the track as witness, less will do."""
+    still = [*takewhile(lambda leg: abs(leg.yaw_rad - legs[-1].yaw_rad) < _STUCK_RAD, legs[::-1])]
+    turns_rad = np.array([leg.seen.turn_rad[YAW] for leg in still] or [0.0])
+    # One leg may be mistracked, so the largest does not count.
+    turns_rad[np.abs(turns_rad).argmax()] = 0
+    turned_rad = np.ptp(turns_rad.cumsum())
+    allowance_rad = 0 if has_track_bent else _TELLING_YAW_RAD + len(still) * _YAW_BIAS_RAD
+    return bool(turned_rad > _TELLING_YAW_RAD + allowance_rad)
 
 
 def unexplained_turn(legs: Sequence[Leg], settings: PoseConfig) -> tuple[float, float] | None:
@@ -80,23 +92,24 @@ def unexplained_turn(legs: Sequence[Leg], settings: PoseConfig) -> tuple[float, 
     return float(seen[: over[0] + 1].sum()), float(sensed[: over[0] + 1, 1].sum())
 
 
-def unexplained_tilt(legs: Sequence[Leg]) -> tuple[float, float]:
-    """The usual change of tilt in a leg that the sensor misses, and the usual one that it has."""
+def unexplained_tilt_rad(legs: Sequence[Leg]) -> float:
+    """How much of the change of tilt in a leg the sensor usually misses."""
     legs = [leg for leg in legs if np.isfinite(leg.turns_rad[:, :YAW]).all()]
-    if len(legs) < 3:
-        return 0.0, 0.0
+    if len(legs) < _FEWEST_TILTS:
+        return 0.0
     seen = np.array([leg.seen.turn_rad for leg in legs])[:, None]
     sensed = np.array([leg.turns_rad[:, :YAW] for leg in legs])
     misses = np.linalg.norm(seen[..., :YAW] - sensed, axis=2)
     misses -= _AXIS_LEAK * np.linalg.norm(seen, axis=2)
-    return float(np.median(misses, axis=0).min()), float(np.median(np.hypot(*sensed[:, 1].T)))
+    return float(np.median(misses, axis=0).min())
 
 
 def offsets(legs: Sequence[Leg], settings: PoseConfig) -> list[Offset]:
     """Over ever more of the latest legs: a gross one shows at once, and a slight one in time."""
-    legs = [leg for leg in legs if cmath.isfinite(leg.moved_m + leg.yaw_rad + leg.seen.crab_rad)]
-    found = (_offset(legs[-count:], settings) for count in _WINDOWS if count <= len(legs))
-    return [offset for offset in found if offset]
+    legs = [leg for leg in legs if cmath.isfinite(leg.moved_m + leg.yaw_rad)]
+    shown = [leg for leg in legs if math.isfinite(leg.seen.crab_rad)]
+    found = [_offset(shown[-count:], settings) for count in _WINDOWS if count <= len(shown)]
+    return [offset for offset in found or [_offset_in_a_turn(legs)] if offset]
 
 
 def travels_in_place(legs: Sequence[Leg]) -> bool:
@@ -135,6 +148,34 @@ def _offset(legs: Sequence[Leg], settings: PoseConfig) -> Offset | None:
     allowed_rad += _CRAB_ERROR_RAD if last.seen.has_lens else _GUESSED_LENS_ERROR_RAD
     allowed_rad += _COURSE_LAG_S * turn_rad / span_s
     return Offset(cmath.phase(total_m), allowed_rad, cmath.phase(from_bow_m.sum()))
+
+
+def _offset_in_a_turn(legs: Sequence[Leg]) -> Offset | None:
+    """With no bank near enough to show the travel: a current does not turn with the bow."""
+    bows = np.exp(1j * np.array([leg.yaw_rad for leg in legs]))
+    if len(legs) < 8 or np.std(bows) < _WIDE_TURN:
+        return None
+    velocities = np.array([leg.moved_m / (leg.seen.end_s - leg.seen.start_s) for leg in legs])
+    bows, velocities = bows - bows.mean(), velocities - velocities.mean()
+    through_water = complex(np.vdot(bows, velocities) / np.vdot(bows, bows))
+    is_steady = np.std(velocities - through_water * bows) < 0.25 * np.std(velocities)
+    angle_rad = cmath.phase(through_water)
+    if not is_steady or abs(through_water) < 0.5 or abs(angle_rad) > math.pi - _SKID_RAD:
+        return None  # it may be going astern
+    return Offset(angle_rad, _SKID_RAD, angle_rad)
+
+
+def _sense_against_track(angles: Floats, legs: Sequence[Leg], fewest: int, least_rad: float) -> int:
+    moved_m = np.array([leg.moved_m for leg in legs])
+    kept = np.isfinite(angles) & (np.abs(moved_m) > _WANDER_M / 2)
+    if kept.sum() < fewest:
+        return 0
+    paths = np.unwrap([angles[kept], np.angle(moved_m[kept])])
+    # Going astern, or one wild leg, is a half turn either way.
+    if np.abs(np.diff(paths)).max() > math.pi / 2 or paths.std(axis=1).min() < least_rad:
+        return 0
+    likeness = np.corrcoef(paths)[0, 1]
+    return int(np.sign(likeness)) * bool(abs(likeness) > 1 - _CLOSE_MISFIT)
 
 
 def _turns(legs: Sequence[Leg], axis: int) -> tuple[Floats, Floats]:

@@ -2,7 +2,7 @@
 
 import cmath
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from thalweg.localization.streams import SensorStream
 # By which the images may be stamped late. That is the mount estimator's to find and to report.
 LAGS_S = np.linspace(-0.12, 0.6, 7)
 ROLL, PITCH, YAW = range(3)
+_TURNING_RAD = math.radians(0.7)
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +25,7 @@ class Seen:
     end_s: float
     turn_rad: Floats  # the changes of roll, pitch and yaw
     crab_rad: float  # the direction of travel, anticlockwise from the bow; NaN if it does not show
+    is_across: bool  # it travels across the picture, and not into or out of it
     has_lens: bool  # and not a guess at one
 
 
@@ -46,6 +48,9 @@ def leg_of(seen: Seen, estimator: PoseEstimator, source: str, is_tilt_comparable
         turns_rad[:, :YAW] = _changes(sensors[estimator.tilt_channel(seen.end_s)], seen)
     yaws = [sensors[channel] for channel in estimator.yaw_channels(source)]
     turns_rad[:, YAW] = sum(_changes(stream, seen)[:, 0] for stream in yaws)
+    # Through a lens that is not quite as stated, part of a turn passes for travel across the view.
+    if seen.is_across and not np.abs(turns_rad[:, YAW]).max() < _TURNING_RAD:
+        seen, turns_rad[:, YAW] = replace(seen, crab_rad=math.nan), math.nan
     yaw_rad = sum(_at(stream, (seen.start_s + seen.end_s) / 2)[0] for stream in yaws)
     moved_m, error_m = estimator.moved_m(source, seen.start_s, seen.end_s) or (cmath.nan, 0.0)
     interval_s = sensors[source].interval_s or sensors[source].limits.usual_interval_s

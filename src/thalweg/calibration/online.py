@@ -1,7 +1,9 @@
 """Checks the mount, the clock and the pose against the camera's own motion, under way."""
 
 import math
+from bisect import bisect_right
 from collections import deque
+from collections.abc import Sequence
 from dataclasses import replace
 
 import cv2
@@ -24,6 +26,8 @@ from thalweg.sources.recording import Frame
 
 # For the IMU to report what followed a motion, and for the slowest fixes to.
 _LEAST_WAIT_S, _LONGEST_WAIT_S = 0.15, 1.7
+_CONSTANT_FOR_S = 3.0
+_ACROSS = math.cos(math.radians(60))
 _STUCK_TILT = Fault(
     FaultKind.UNEXPLAINED_MOTION,
     "the picture rocks but the IMU does not, so the tilt's margin follows the picture",
@@ -42,7 +46,8 @@ class OnlineCalibrator:
         """Starts another recording, from the same mount."""
         self._waiting: CameraMotion | None = None
         self._unchecked: deque[Seen] = deque(maxlen=8)
-        self._rocking = Rocking(self._config.camera.roll_deg)
+        self._rocking = Rocking(self._config.camera.roll_deg, self._config.pose.tilt_error_deg)
+        self._is_tilt_constant = self._is_tilt_stuck = self._follows_rocking = False
         # Of the fixes with the IMU, and of the vehicle's own odometry.
         self.earth, self.odometry = (CrossCheck(self._config.pose, flag) for flag in (False, True))
 
@@ -56,10 +61,15 @@ class OnlineCalibrator:
 
     def add_mask(self, frame: Frame, water: Mask) -> None:
         """Each mask of a video, ahead of any motion that comes with it."""
-        if not self._is_tilt_measured(frame.time_s):
-            size = water.shape[1], water.shape[0]
-            if level := self._mount.view(frame, Pose(), size):
-                self._rocking.add_mask(frame.time_s, water, level)
+        tilts = self._recent_tilts(frame.time_s)
+        # No real sensor gives the very same angles for seconds, but a stand-in of zeros does.
+        self._is_tilt_constant = all(min(each, default=0) == max(each, default=0) for each in tilts)
+        self._is_tilt_stuck = self._follows_rocking = False
+        size = water.shape[1], water.shape[0]
+        if self._is_tilt_constant and (level := self._mount.view(frame, Pose(), size)):
+            self._rocking.add_mask(frame.time_s, water, level)
+            self._is_tilt_stuck = bool(tilts[0]) and self._rocking.is_certain
+            self._follows_rocking = self._is_tilt_stuck or not tilts[0]
 
     def forget_mount(self) -> None:
         """What pictures and sensors that disagree say of the mount is no evidence."""
@@ -81,7 +91,10 @@ class OnlineCalibrator:
             self._estimator.course.note_crab(moved.end_s, crab_rad := math.atan2(left, ahead))
         turn_rad, has_lens = view.world_from_camera @ turn_rad, bool(self._mount.known_lens(frame))
         self._rocking.add_motion(moved.start_s, moved.end_s, complex(*turn_rad[:2]))
-        self._unchecked.append(Seen(moved.start_s, moved.end_s, turn_rad, crab_rad, has_lens))
+        is_across = motion.travel is not None and abs(motion.travel[2]) < _ACROSS
+        self._unchecked.append(
+            Seen(moved.start_s, moved.end_s, turn_rad, crab_rad, is_across, has_lens)
+        )
 
     def compare(self, now_s: float) -> None:
         """Checks each motion that the sensors have now had time to report."""
@@ -98,16 +111,14 @@ class OnlineCalibrator:
                 break
             seen = self._unchecked.popleft()
             for name, check in checks.items():
-                check.add(leg_of(seen, estimator, name, self._is_fixed_to_hull))
+                has_tilt = self._is_fixed_to_hull and not self._is_tilt_constant
+                check.add(leg_of(seen, estimator, name, has_tilt))
         if any(check.fault for check in checks.values()):
             self.forget_mount()
 
-    def widened(self, view: View, rocks_at_s: float | None = None) -> View:
-        """With a tilt margin that also covers whatever the mount is surely wrong by.
-
-        Given a video frame's time, it covers any rocking that no sensor measures too.
-        """
-        if rocks_at_s is not None and not self._is_tilt_measured(rocks_at_s):
+    def widened(self, view: View) -> View:
+        """With a tilt margin that also covers unmeasured rocking, and a mount that is wrong."""
+        if self._follows_rocking:
             view = replace(view, tilt_error_rad=max(view.tilt_error_rad, self._rocking.margin_rad))
         if (errors := self.errors) is None:
             return view
@@ -120,7 +131,7 @@ class OnlineCalibrator:
 
     def faults(self) -> list[Fault]:
         """Warnings, each with any value that the images suggest."""
-        stuck = [_STUCK_TILT] * self.earth.is_tilt_stuck
+        stuck = [_STUCK_TILT] * self._is_tilt_stuck
         if (errors := self.errors) is None:
             return stuck
         camera, pose, found = self._config.camera, self._config.pose, {}
@@ -140,12 +151,14 @@ class OnlineCalibrator:
     def _is_fixed_to_hull(self) -> bool:
         return not self._config.camera.on_gimbal and not len(self._estimator.sensors["camera_tilt"])
 
-    def _is_tilt_measured(self, time_s: float) -> bool:
-        sensors = self._estimator.sensors
-        if len(sensors["camera_tilt"]):
-            return True
-        has_imu = self._is_fixed_to_hull and len(sensors[self._estimator.tilt_channel(time_s)]) > 0
-        return has_imu and not self.earth.is_tilt_stuck
+    def _recent_tilts(self, time_s: float) -> list[Sequence[float]]:
+        """The rolls and the pitches of the last few seconds, by the sensor that steers the view."""
+        sensors, series = self._estimator.sensors, self._estimator.sensors["camera_tilt"].series
+        if self._is_fixed_to_hull:
+            series = sensors[self._estimator.tilt_channel(time_s)].series
+        last = bisect_right(series.times, time_s) + 1
+        first = max(bisect_right(series.times, time_s - _CONSTANT_FOR_S) - 1, 0)
+        return [column[first:last] for column in series.columns]
 
     def _check_mount(self, frame: Frame, moved: CameraMotion) -> None:
         camera = self._config.camera

@@ -23,14 +23,19 @@ _COLUMNS = 32
 # A waterline this far below the horizon is so near that it also moves as the boat does.
 _NEAR_RAD = math.radians(3)
 _MISFIT_RAD = math.radians(0.3)
+_STEEPEST_BANK = 0.3
+# Along one straight bank a turn looks just like a tilt, and is then taken for one.
+_RIDGE = np.diag([1e-3, 1e-3, 2e-3])
 
 
 class Rocking:
-    def __init__(self, roll_deg: float) -> None:
+    def __init__(self, roll_deg: float, tilt_error_deg: float) -> None:
         self._turns = quarter_turns(roll_deg)
+        self._level_rad = math.radians(tilt_error_deg) + _MISFIT_RAD
         self._times_s: deque[float] = deque()
         self._changes_rad: deque[complex] = deque()  # roll + pitch * 1j, up to each of those times
         self._waterline: Floats | None = None
+        self._tilted_s = -math.inf  # when it was last surely off level
 
     def add_mask(self, time_s: float, water: Mask, level: View) -> None:
         """`level` is the view by the stated mount, on a boat at rest."""
@@ -38,18 +43,29 @@ class Rocking:
             self._times_s.popleft()
             self._changes_rad.popleft()
         before, self._waterline = self._waterline, self._waterline_of(water, level)
-        is_comparable = before is not None and before.shape == self._waterline.shape
+        if (self._waterline[:, 2] > self._level_rad).sum() > 1:  # water above the horizon
+            self._tilted_s = time_s
         self._times_s.append(time_s)
-        self._changes_rad.append(_tilt_change(before, self._waterline) if is_comparable else 0j)
+        self._changes_rad.append(0j if before is None else _tilt_change(before, self._waterline))
 
     def add_motion(self, start_s: float, end_s: float, change_rad: complex) -> None:
         """What the tracked banks show between two masks' times."""
+        if abs(change_rad) > self._level_rad:
+            self._tilted_s = end_s
         # A stamp that has been through a message is rounded to the microsecond.
         within = [i for i, at_s in enumerate(self._times_s) if start_s < at_s - 1e-4 < end_s]
         if within and within[0]:
             missed_rad = change_rad - sum(self._changes_rad[index] for index in within)
             for index in within:
                 self._changes_rad[index] += missed_rad / len(within)
+
+    @property
+    def is_certain(self) -> bool:
+        """Whether it rocks beyond the tilt's error, as no turn beside a bank could make it seem."""
+        if not self._times_s or not self._times_s[0] <= self._tilted_s <= self._times_s[-1]:
+            return False
+        tilts_rad = np.cumsum(self._changes_rad)
+        return bool(max(np.ptp(tilts_rad.real), np.ptp(tilts_rad.imag)) > self._level_rad)
 
     @property
     def margin_rad(self) -> float:
@@ -74,15 +90,17 @@ class Rocking:
 
 
 def _tilt_change(before: Floats, after: Floats) -> complex:
-    """A robust fit of the roll and the pitch that would lift the waterline so."""
+    """A robust fit of the roll and the pitch, and of the turn, that would lift the waterline so."""
     kept = np.isfinite(before[:, 2] + after[:, 2])
     if kept.sum() < _COLUMNS / 4:
         return 0j
-    (ahead, left, height), rise = after[kept].T, after[kept, 2] - before[kept, 2]
-    slopes = np.column_stack([-left, ahead])
+    ahead, left, height = (before[kept] + after[kept]).T / 2
+    rise, bearings = after[kept, 2] - before[kept, 2], np.unwrap(np.arctan2(left, ahead))
+    incline = np.gradient(height) / np.gradient(bearings)
+    slopes = np.column_stack([-left, ahead, incline.clip(-_STEEPEST_BANK, _STEEPEST_BANK)])
     farness = 1 / (1 + ((np.median(height) - height).clip(0) / _NEAR_RAD) ** 2)
-    change = np.array([0.0, np.median(rise / np.maximum(np.abs(ahead), 0.3) * np.sign(ahead))])
+    change = np.array([0.0, np.median(rise) * np.sign(ahead.sum()), 0.0])
     for scale in (4, 2, 1):
         weighted = slopes.T * farness / (1 + ((rise - slopes @ change) / scale / _MISFIT_RAD) ** 2)
-        change = np.linalg.solve(weighted @ slopes + 1e-3 * np.eye(2), weighted @ rise)
-    return complex(*change)
+        change = np.linalg.solve(weighted @ slopes + _RIDGE, weighted @ rise)
+    return complex(*change[:2])

@@ -103,9 +103,7 @@ class GridHalf:
             if doubts:
                 placement = Placement(placement.pose, None, doubts[0])
             elif placement.view:
-                rocks_at_s = None if self._stands_alone else frame.time_s
-                view = localizer.calibrator.widened(placement.view, rocks_at_s)
-                placement = replace(placement, view=view)
+                placement = replace(placement, view=localizer.calibrator.widened(placement.view))
             self._note_standing(bool(doubts), frame.time_s)
             faults = doubts + localizer.estimator.map_faults(now_s)
             # A sensor's own fault says more than the gap that it leaves in the pose.
