@@ -3,7 +3,6 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
-import pyogrio
 import pytest
 import rasterio
 import shapely
@@ -12,7 +11,7 @@ from pyproj import Transformer
 from rasterio.vrt import WarpedVRT
 
 from browsing import browser_page
-from flooding import CRS, PLACE, SIDE, read_raster, spoiled, terrain, write_raster
+from flooding import CRS, PLACE, SIDE, layer, read_raster, spoiled, terrain, write_raster
 from helpers import certain, refusal, thalweg
 from thalweg.errors import ThalwegError
 from thalweg.flood.control_points import corrected
@@ -37,11 +36,6 @@ def run(tmp_path):
         return map_flood(FloodInputs(mosaic, dem, water=water, **more), tmp_path / "out")
 
     return run
-
-
-def layer(folder, name):
-    meta, _, shapes, columns = pyogrio.raw.read(folder / "out/flood.gpkg", layer=name)
-    return dict(zip(meta["fields"], columns, strict=True)) | {"shape": shapely.from_wkb(shapes)}
 
 
 @pytest.mark.parametrize("patch_px", [1, 12, 60])

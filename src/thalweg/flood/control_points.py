@@ -1,5 +1,6 @@
 """Corrects a mosaic's position from landmarks whose true places are known."""
 
+import math
 import re
 from dataclasses import replace
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 import numpy as np
 from affine import Affine
 
+from thalweg.arrays import Floats
 from thalweg.errors import ThalwegError
 from thalweg.flood.frame import RasterFrame
 from thalweg.tables import number_in, read_table
@@ -20,10 +22,52 @@ _COLUMNS = {
 # Points nearer a line than this share of the mosaic cannot tell a stretch from their own errors.
 _LEAST_SPREAD = 0.05
 _GROUPED = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+# A mosaic placed by GPS, or by eye, is not further out than this.
+_MOST_TURN_DEG, _MOST_SCALE, _MOST_STRETCH = 30, 1.3, 1.15
+# What a phone's GPS and a hasty click explain.
+_MOST_MISS_M, _MOST_MISS_PX = 10, 4
+# A shift alone also leaves the mosaic's own turn and scale, as this share of the points' reach.
+_MOST_SHIFT_MISS = 0.15
 
 
-def corrected(frame: RasterFrame, path: Path) -> tuple[RasterFrame, float]:
-    """A shift or, given three points well apart, an affine fit; and the worst miss in metres."""
+def corrected(frame: RasterFrame, path: Path) -> tuple[RasterFrame, str]:
+    """A shift or, given three points well apart, an affine fit; and a note of what it did."""
+    lines, points = _read(path, frame)
+    seen, true = points[:, :2], frame.pixels(points[:, [3, 2]])
+    if not (np.abs(true - seen) <= max(frame.shape)).all():
+        raise ThalwegError(f"{path}: a point lies far from the mosaic; are lat and lon swapped?")
+    allowed_m = max(_MOST_MISS_M, _MOST_MISS_PX * frame.pixel_m2**0.5)
+    _refuse_misreading(points, frame, allowed_m, path)
+    centre, shift = seen.mean(axis=0), (true - seen).mean(axis=0)
+    spread = np.linalg.svd(seen - centre, compute_uv=False)
+    is_affine = len(seen) >= 3 and spread[-1] >= _LEAST_SPREAD * min(frame.shape)
+    if is_affine:
+        change = np.linalg.lstsq(seen - centre, true - seen - shift, rcond=None)[0].T
+        how = _checked_distortion(np.eye(2) + change, frame, path)
+    else:
+        change, how = np.zeros((2, 2)), "Shifted"
+        allowed_m = max(allowed_m, _MOST_SHIFT_MISS * _lengths_m(seen - centre, frame).max())
+    misses_m = _lengths_m(seen + shift + (seen - centre) @ change.T - true, frame)
+    if misses_m.max() > allowed_m:
+        # Among fewer, a fit spreads one point's mistake over the others.
+        worst = f" (line {lines[misses_m.argmax()]})" if len(seen) > 5 else ""
+        raise ThalwegError(
+            f"{path}: the points disagree, and the best fit misses one by {misses_m.max():.0f} m"
+            f"{worst}; check each one's pixel and place"
+        )
+    corners = np.array([[0, 0], [0, 1], [1, 0], [1, 1]]) * frame.shape[::-1]
+    moved_m = _lengths_m(shift + (corners - centre) @ change.T, frame).max()
+    note = f"{how} to fit the control points, the mosaic moved by up to {moved_m:.1f} m. "
+    if len(np.unique(seen, axis=0)) == (3 if is_affine else 1):
+        note += "So few points always fit exactly: add one, so that a mistake would show."
+    else:
+        note += f"It misses them by up to {misses_m.max():.1f} m."
+    fix = Affine(*np.column_stack([np.eye(2) + change, shift - change @ centre]).ravel())
+    return replace(frame, transform=frame.transform @ fix), note
+
+
+def _read(path: Path, frame: RasterFrame) -> tuple[list[int], Floats]:
+    """Each point's line in the file, and its column, row, latitude and longitude."""
     rows = read_table(path, _COLUMNS, needed=[set(_COLUMNS)])
     if not rows:
         raise ThalwegError(f"{path}: holds no control point")
@@ -37,14 +81,53 @@ def corrected(frame: RasterFrame, path: Path) -> tuple[RasterFrame, float]:
     points = np.array(
         [[number_in(row, name, n, path) for name in _COLUMNS] for n, row in rows.items()]
     )
-    seen, true = points[:, :2], frame.pixels(points[:, [3, 2]])
-    if not (np.abs(true - seen) <= max(frame.shape)).all():
-        raise ThalwegError(f"{path}: a point lies far from the mosaic; are lat and lon swapped?")
-    centre, change = seen.mean(axis=0), np.zeros((2, 2))
-    shift = (true - seen).mean(axis=0)
-    spread = np.linalg.svd(seen - centre, compute_uv=False)
-    if len(seen) >= 3 and spread[-1] >= _LEAST_SPREAD * min(frame.shape):
-        change = np.linalg.lstsq(seen - centre, true - seen - shift, rcond=None)[0].T
-    fix = Affine(*np.column_stack([np.eye(2) + change, shift - change @ centre]).ravel())
-    misses_m = frame.metres_from_pixels @ (np.array(fix @ tuple(seen.T)) - true.T)
-    return replace(frame, transform=frame.transform @ fix), float(np.hypot(*misses_m).max())
+    for line, (column, down) in zip(rows, points[:, :2], strict=True):
+        if not (-1 <= column <= frame.shape[1] + 1 and -1 <= down <= frame.shape[0] + 1):
+            raise ThalwegError(
+                f"{path}: line {line}: column {column:g}, row {down:g} is off the mosaic, which is "
+                f"{frame.shape[1]} x {frame.shape[0]} pixels; count from the top left corner"
+            )
+    return list(rows), points
+
+
+def _refuse_misreading(points: Floats, frame: RasterFrame, allowed_m: float, path: Path) -> None:
+    """A common slip shows even in one point: read that way, it hardly moves the mosaic."""
+    (column, row), (height, width) = points[:, :2].T, frame.shape
+    true = frame.pixels(points[:, [3, 2]])
+    stated_m = _lengths_m(true - points[:, :2], frame).max()
+    readings = {
+        "rows are counted from the bottom": ((column, height - row), true),
+        "columns are counted from the right": ((width - column, row), true),
+        "column and row are swapped": ((row, column), true),
+        "lat and lon are swapped": ((column, row), frame.pixels(points[:, 2:])),
+    }
+    for slip, (seen, place) in readings.items():
+        with np.errstate(invalid="ignore"):
+            moved_m = _lengths_m(place - np.column_stack(seen), frame).max()
+        if stated_m > 3 * allowed_m and moved_m < min(stated_m / 5, 2 * allowed_m):
+            raise ThalwegError(f"{path}: the points mirror the mosaic; it looks as if {slip}")
+
+
+def _checked_distortion(fit: Floats, frame: RasterFrame, path: Path) -> str:
+    """Says how the fit, which is in pixels, turns and scales the map, if that can be believed."""
+    on_map = frame.metres_from_pixels @ fit @ np.linalg.inv(frame.metres_from_pixels)
+    longest, shortest = np.linalg.svd(on_map, compute_uv=False)
+    scale = math.sqrt(longest * shortest)
+    turn_deg = abs(math.degrees(math.atan2(on_map[1, 0] - on_map[0, 1], np.trace(on_map))))
+    if np.linalg.det(on_map) < 0:
+        fault = "mirror the mosaic; are rows counted from the top, and the columns in order?"
+    elif longest >= _MOST_STRETCH * shortest:
+        fault = (
+            f"scale the mosaic by {longest:.2f} one way and {shortest:.2f} the other; is one wrong?"
+        )
+    elif not 1 / _MOST_SCALE < scale < _MOST_SCALE:
+        fault = f"scale the mosaic by {scale:.2f}; were the pixels read off a copy of another size?"
+    elif turn_deg > _MOST_TURN_DEG:
+        fault = f"turn the mosaic by {turn_deg:.0f}°; is each pixel on the line of its own place?"
+    else:
+        return f"Turned {turn_deg:.1f}° and scaled by {shortest:.3f} to {longest:.3f}"
+    raise ThalwegError(f"{path}: the points {fault}")
+
+
+def _lengths_m(steps_px: Floats, frame: RasterFrame) -> Floats:
+    return np.hypot(*frame.metres_from_pixels @ steps_px.T)

@@ -1,19 +1,20 @@
 """The flood job: a mosaic in; water, level, depth and roads out."""
 
 import math
-import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import rasterio
 
 from thalweg import results_folder
 from thalweg.errors import ThalwegError
+from thalweg.file_names import printable, utf8_alias
 from thalweg.flood import control_points, outputs
 from thalweg.flood.extent import extent_of, outlines
 from thalweg.flood.frame import RasterFrame
@@ -24,11 +25,12 @@ from thalweg.flood.report import write_flood_report
 from thalweg.flood.road_file import read_roads
 from thalweg.flood.roads import judge
 from thalweg.flood.summary import FloodSummary, describe_surface
-from thalweg.flood.terrain import ground_m
+from thalweg.flood.terrain import check_dem, ground_m
 from thalweg.flood.water import Strips, modelled_water, ready_water
 from thalweg.inference.model_file import ModelFile
 from thalweg.inference.segmentation import require_task
 from thalweg.inference.segmenter import Segmenter
+from thalweg.interruption import holding_signals
 
 _RESULTS = ("water.tif", "depth.tif", "flood.gpkg", "summary.json", "report.html")
 _LONGEST_SIDE_PX = 100_000
@@ -54,27 +56,28 @@ def map_flood(
     """Nothing in `out` is touched until all of it has worked."""
     started_s = time.perf_counter()
     paths = [path for path in vars(given).values() if isinstance(path, Path)]
-    results_folder.check_folder(out, paths, _RESULTS)
     with ExitStack() as stack:
+        stack.enter_context(results_folder.claim_folder(out, paths, _RESULTS))
         stack.enter_context(rasterio.Env(GDAL_CACHEMAX=_CACHE_BYTES, PROJ_NETWORK="OFF"))
         frame = stated = RasterFrame.of(given.mosaic)
         if max(frame.shape) > _LONGEST_SIDE_PX:
             raise ThalwegError(
                 f"{given.mosaic}: is over {_LONGEST_SIDE_PX:,} pixels a side; split it"
             )
-        summary = FloodSummary(inputs=[str(path) for path in paths])
+        summary = FloodSummary(inputs=[printable(path) for path in paths])
         if given.control_points:
-            frame, miss_m = control_points.corrected(stated, given.control_points)
-            moved_m = math.hypot(*stated.datum.to_metres(frame.datum.lat, frame.datum.lon))
-            summary.notes.append(
-                f"Moved {moved_m:.1f} m to fit the control points, which it misses by up to "
-                f"{miss_m:.1f} m."
-            )
+            frame, note = control_points.corrected(stated, given.control_points)
+            summary.notes.append(note)
         shrink = math.ceil(math.sqrt(math.prod(frame.shape) / _MOST_CELLS))
         grid = frame.resized((-(-frame.shape[0] // shrink), -(-frame.shape[1] // shrink)))
-        ground = ground_m(given.dem, grid, given.dem_unit) if given.dem else None
+        if given.dem:
+            check_dem(given.dem, grid, given.dem_unit)
         roads = read_roads(given.roads, frame) if given.roads else None
         mosaic, in_use = Mosaic(given.mosaic), stack.enter_context(ExitStack())
+        if mosaic.fill_share:
+            summary.notes.append(
+                f"{mosaic.fill_share:.1%} of the mosaic is a plain border or hole, and is not seen."
+            )
         if given.water:
             strips = ready_water(given.water, mosaic, stated)
         else:
@@ -83,8 +86,8 @@ def map_flood(
             strips = modelled_water(mosaic, segmenter)
             summary.notes.append("The water is a model's reading. Check it against the picture.")
 
-        out.mkdir(parents=True, exist_ok=True)
-        work = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=out, prefix=".partial-")))
+        partial = Path(stack.enter_context(TemporaryDirectory(dir=out, prefix=".partial-")))
+        work = stack.enter_context(utf8_alias(partial))
         outputs.write_cog(
             work / "water.tif", frame, _counted(strips, frame, summary, progress), "uint8", UNSEEN
         )
@@ -92,7 +95,10 @@ def map_flood(
         # Overviews would shift the samples off the cells' centres.
         with open_raster(work / "water.tif", OVERVIEW_LEVEL="NONE") as raster:
             water = raster.read(1, out_shape=grid.shape)
-        surface = None if ground is None else fit_surface(water, ground, grid)
+        ground = surface = None
+        if given.dem:
+            ground = ground_m(given.dem, grid, given.dem_unit, water, summary.notes.append)
+            surface = fit_surface(water, ground, grid)
         extent = extent_of(water, grid, ground, surface)
         if extent.depth_m is not None:
             outputs.write_cog(
@@ -103,15 +109,19 @@ def map_flood(
                 np.nan,
             )
             describe_surface(summary, surface, extent)
-        verdicts = None if roads is None else [judge(road, extent) for road in roads]
+        verdicts = None
+        if roads is not None:
+            blank = mosaic.blank(grid.shape)
+            verdicts = [judge(road, extent, blank) for road in roads]
         summary.roads = dict(Counter(verdict.status for verdict in verdicts or ()))
         outputs.write_vectors(work / "flood.gpkg", grid, outlines(extent), verdicts)
         write_flood_report(work / "report.html", summary, mosaic, extent, verdicts or [])
         summary.seconds = round(time.perf_counter() - started_s, 2)
         (work / "summary.json").write_text(summary.model_dump_json(indent=2) + "\n", "utf-8")
-        results_folder.clear_folder(out, _RESULTS)
-        for path in work.iterdir():
-            path.rename(out / path.name)
+        with holding_signals():
+            results_folder.clear_folder(out, _RESULTS)
+            for path in list(partial.iterdir()):
+                path.rename(out / path.name)
     return summary
 
 

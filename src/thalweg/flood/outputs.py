@@ -8,12 +8,14 @@ import rasterio
 import rasterio.shutil
 import shapely
 from pyogrio import raw
+from shapely.affinity import translate
 from shapely.geometry.base import BaseGeometry
 
 from thalweg.arrays import Floats
 from thalweg.flood.frame import RasterFrame
 from thalweg.flood.rasters import window_of
 from thalweg.flood.roads import Verdict
+from thalweg.geometry.geodesy import cut_at_antimeridian
 
 
 def write_cog(
@@ -62,13 +64,11 @@ def write_vectors(
             dataset_options={"VERSION": "1.3"},
         )  # fmt: skip
 
-    shapes = np.array(outlines, object)
-    write(
-        "water",
-        "Polygon",
-        frame.on_earth(shapes),
-        {"area_m2": (shapely.area(shapes) * frame.pixel_m2).round(1)},
+    shapes = shapely.get_parts(
+        np.array([*map(cut_at_antimeridian, frame.on_earth(np.array(outlines, object)))], object)
     )
+    areas_m2 = shapely.area(shapely.transform(shapes, frame.pixels)) * frame.pixel_m2
+    write("water", "Polygon", shapes, {"area_m2": areas_m2.round(1)})
     if verdicts is not None:
         columns = {
             name: np.array([getattr(verdict.road, name) for verdict in verdicts], object)
@@ -79,4 +79,14 @@ def write_vectors(
             columns[name] = np.array([getattr(verdict, name) for verdict in verdicts], float).round(
                 2
             )
-        write("roads", "MultiLineString", [verdict.road.line for verdict in verdicts], columns)
+        write("roads", "MultiLineString", [_cut(v.road.line) for v in verdicts], columns)
+
+
+def _cut(line: BaseGeometry) -> BaseGeometry:
+    """At the antimeridian, or a GIS would draw it round the world."""
+    west, _, east, _ = line.bounds
+    if east - west < 180 and -180 <= west <= east <= 180:
+        return line
+    whole = shapely.transform(line, lambda at: np.column_stack([at[:, 0] % 360, at[:, 1]]))
+    sides = [shapely.clip_by_rect(translate(whole, turn), -180, -90, 180, 90) for turn in (0, -360)]
+    return shapely.MultiLineString([part for part in shapely.get_parts(sides) if part.length])

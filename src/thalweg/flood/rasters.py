@@ -1,5 +1,6 @@
 """Opening GeoTIFFs, and going over them a tile at a time."""
 
+import math
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,6 +14,7 @@ from rasterio.windows import Window
 
 from thalweg.arrays import Floats, Mask
 from thalweg.errors import ThalwegError, require_file
+from thalweg.file_names import utf8_alias
 
 Tile = tuple[slice, slice]  # rows, columns
 UNSEEN = 255
@@ -22,12 +24,13 @@ UNSEEN = 255
 def open_raster(path: Path, **options: str) -> Iterator[rasterio.DatasetReader]:
     require_file(path)
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", NotGeoreferencedWarning)
-            # Other formats, such as VRT, can name files on the network.
-            raster = rasterio.open(path, driver="GTiff", **options)
-        with raster:
-            yield raster
+        with utf8_alias(path) as alias:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore", NotGeoreferencedWarning)
+                # Other formats, such as VRT, can name files on the network.
+                raster = rasterio.open(alias, driver="GTiff", **options)
+            with raster:
+                yield raster
     except (RasterioIOError, WarpOperationError):
         raise ThalwegError(f"{path}: not a GeoTIFF, or a damaged one") from None
 
@@ -38,6 +41,12 @@ def tiles(shape: tuple[int, int], size: tuple[int, int]) -> list[Tile]:
         for side, step in zip(shape, size, strict=True)
     )
     return list(product(rows, columns))
+
+
+def shape_within(shape: tuple[int, int], most_cells: int) -> tuple[int, int]:
+    """Shrunk, if need be, in proportion."""
+    scale = min(math.sqrt(most_cells / math.prod(shape)), 1)
+    return max(round(shape[0] * scale), 1), max(round(shape[1] * scale), 1)
 
 
 def window_of(tile: Tile) -> Window:

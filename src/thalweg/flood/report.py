@@ -27,14 +27,10 @@ def write_flood_report(
 ) -> None:
     frame = extent.frame
     size = fit_within(frame.shape[::-1], _PICTURE_PX)
-    picture, seen = mosaic.read(
-        (slice(0, mosaic.shape[0]), slice(0, mosaic.shape[1])), shape=size[::-1]
-    )
-    wet = (
-        cv2.resize(
-            (extent.flooded | extent.shown).view(np.uint8), size, interpolation=cv2.INTER_NEAREST
-        )
-        > 0
+    picture = cv2.resize(mosaic.thumbnail, size, interpolation=cv2.INTER_AREA)
+    wet, seen = (
+        cv2.resize(mask.view(np.uint8), size, interpolation=cv2.INTER_NEAREST).view(bool)
+        for mask in (extent.flooded | extent.shown, extent.seen)
     )
     deepness = np.zeros(np.count_nonzero(wet))
     if extent.depth_m is not None and summary.max_depth_m:

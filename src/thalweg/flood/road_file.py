@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyogrio
@@ -11,12 +12,16 @@ from pyproj import Transformer
 from shapely.geometry.base import BaseGeometry
 
 from thalweg.errors import ThalwegError, require_file
+from thalweg.file_names import utf8_alias
 from thalweg.flood.frame import RasterFrame
+from thalweg.geometry.geodesy import cut_at_antimeridian
 
 _OSM_TAG = re.compile(r'"(bridge|tunnel)"=>"([^"]*)"')
 _ABSENT = ("", "no", "n", "f", "false", "0", "0.0", "none", "nan")
 _UNBUILT = ("proposed", "abandoned", "razed")
 _MOST_KEPT_WHOLE = 1000
+_SPARE = 0.5
+_READING = {"return_fids": True, "force_2d": True}
 _LINES = (shapely.GeometryType.LINESTRING, shapely.GeometryType.MULTILINESTRING)
 
 
@@ -32,22 +37,15 @@ class Road:
 def read_roads(path: Path, frame: RasterFrame) -> list[Road]:
     """From an extract or a large layer, only the roads on and around the mosaic."""
     require_file(path)
-    rows, columns = frame.shape
-    around = frame.on_earth(shapely.box(-columns / 2, -rows / 2, 1.5 * columns, 1.5 * rows))
     # GDAL's own index needs nodes in rising order, which Overpass and JOSM do not give.
     is_sorted = path.suffix.lower() == ".pbf"
     pyogrio.set_gdal_config_options({"OSM_USE_CUSTOM_INDEXING": is_sorted})
     try:
-        if path.suffix.lower() in (".pbf", ".osm", ".xml"):
-            roads = _layer(
-                path, around, layer="lines", where="highway IS NOT NULL", bbox=around.bounds
-            )
-        else:
+        with utf8_alias(path) as alias:
             roads = [
                 road
-                for name, kind in pyogrio.list_layers(path)
-                if kind
-                for road in _layer(path, around, layer=name)
+                for choice in _layer_choices(alias, frame)
+                for road in _layer(pyogrio.raw.read(alias, **_READING, **choice), frame, path)
             ]
     except (
         pyogrio.errors.DataSourceError,
@@ -57,14 +55,32 @@ def read_roads(path: Path, frame: RasterFrame) -> list[Road]:
         raise ThalwegError(
             f"{path}: not OpenStreetMap data or a vector layer, or damaged"
         ) from None
-    footprint = frame.on_earth(shapely.box(0, 0, *frame.shape[::-1]))
-    if not shapely.intersects([road.line for road in roads], footprint).any():
-        raise ThalwegError(f"{path}: none of its roads crosses the mosaic")
+    # In metres, where the antimeridian is no edge.
+    lines = frame.datum.on_map(np.array([road.line for road in roads], object))
+    apart_m = shapely.distance(lines, frame.datum.on_map(_footprint(frame)))
+    if not (apart_m == 0).any():
+        nearest = f"; the nearest is {apart_m.min() / 1000:,.1f} km off" if roads else ""
+        raise ThalwegError(f"{path}: none of its roads crosses the mosaic{nearest}")
     return roads
 
 
-def _layer(path: Path, around: BaseGeometry, **choice: object) -> list[Road]:
-    meta, fids, blobs, columns = pyogrio.raw.read(path, return_fids=True, force_2d=True, **choice)
+def _footprint(frame: RasterFrame, spare: float = 0) -> BaseGeometry:
+    """With that share of the mosaic added on each side."""
+    size = np.array(frame.shape[::-1])
+    return frame.on_earth(shapely.box(*-spare * size, *(1 + spare) * size))
+
+
+def _layer_choices(path: Path, frame: RasterFrame) -> list[dict[str, object]]:
+    if path.suffix.lower() not in (".pbf", ".osm", ".xml"):
+        return [{"layer": name} for name, kind in pyogrio.list_layers(path) if kind]
+    west, south, east, north = _footprint(frame, _SPARE).bounds
+    if west < -180 or east > 180:
+        west, east = -180, 180
+    return [{"layer": "lines", "where": "highway IS NOT NULL", "bbox": (west, south, east, north)}]
+
+
+def _layer(content: tuple[Any, ...], frame: RasterFrame, path: Path) -> list[Road]:
+    meta, fids, blobs, columns = content
     shapes = shapely.from_wkb(blobs)
     if not len(
         kept := np.flatnonzero(
@@ -76,8 +92,15 @@ def _layer(path: Path, around: BaseGeometry, **choice: object) -> list[Road]:
         raise ThalwegError(f"{path}: has no CRS; a shapefile needs its .prj beside it")
     to_earth = Transformer.from_crs(meta["crs"], 4326, always_xy=True)
     shapes = shapely.transform(shapes, lambda at: np.column_stack(to_earth.transform(*at.T)))
+    kept = kept[(np.abs(shapely.bounds(shapes[kept])) <= (360, 90, 360, 90)).all(axis=1)]
+    if not len(kept):
+        raise ThalwegError(
+            f"{path}: its coordinates are impossible in its CRS, {meta['crs'][:40]}; is that the "
+            "right one, and are lat and lon in the right order?"
+        )
     if len(kept) > _MOST_KEPT_WHOLE:
-        kept = kept[shapely.intersects(shapes[kept], around)]
+        around = _footprint(frame, _SPARE)
+        kept = kept[shapely.intersects(shapes[kept], around | cut_at_antimeridian(around))]
     roads = []
     for index in kept:
         cells = zip(meta["fields"], (column[index] for column in columns), strict=True)

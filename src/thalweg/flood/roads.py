@@ -29,7 +29,8 @@ class Verdict:
     max_depth_m: float | None = None
 
 
-def judge(road: Road, extent: Extent) -> Verdict:
+def judge(road: Road, extent: Extent, blank: Mask) -> Verdict:
+    """Where the picture is `blank`, a road is under a roof, in a hole, or under glare off water."""
     datum = extent.frame.datum
     line = datum.on_map(road.line)
     length_m = float(line.length)
@@ -37,16 +38,7 @@ def judge(road: Road, extent: Extent) -> Verdict:
         return Verdict(road, "not seen", length_m, unseen_m=length_m)
     count = int(min(np.ceil(length_m / _STEP_M), _MOST_STEPS))
     east, north = _evenly_along(line, count)
-    columns, rows = np.floor(
-        extent.frame.pixels(np.column_stack(datum.to_degrees(east, north)[::-1]))
-    ).T
-    inside = (
-        (columns >= 0)
-        & (columns < extent.frame.shape[1])
-        & (rows >= 0)
-        & (rows < extent.frame.shape[0])
-    )
-    cells = (rows[inside].astype(int), columns[inside].astype(int))
+    _, cells = extent.frame.cells(np.column_stack(datum.to_degrees(east, north)[::-1]))
 
     def metres(where: Mask) -> float:
         return length_m * np.count_nonzero(where) / count
@@ -63,7 +55,7 @@ def judge(road: Road, extent: Extent) -> Verdict:
             unseen_m,
             float(max(depths_m)) if depths_m else None,
         )
-    is_doubted = metres(extent.shown[cells] | ~extent.seen[cells]) > min(
+    is_doubted = metres(extent.shown[cells] | ~extent.seen[cells] | blank[cells]) > min(
         _MOST_DOUBTED_M, length_m / 2
     )
     is_seen = unseen_m <= _MOST_UNSEEN_SHARE * length_m and not is_doubted

@@ -77,11 +77,12 @@ def ready_water(path: Path, mosaic: Mosaic, frame: RasterFrame) -> Strips:
                     dst_nodata=np.nan,
                 )
             codes = water_codes(values, raster.nodata, path, used)
-            codes[~mosaic.seen(tile)] = UNSEEN
+            codes[~mosaic.seen(tile, known_water=codes == 1)] = UNSEEN
             overlaps |= bool((codes != UNSEEN).any())
             yield tile[0], codes
     if not overlaps:
-        raise ThalwegError(f"{path}: does not overlap {mosaic.path}")
+        where = "" if is_aligned else f"; {frame.how_far_to(RasterFrame.of(path))}"
+        raise ThalwegError(f"{path}: does not overlap {mosaic.path}{where}")
 
 
 def _decided(mosaic: Mosaic, votes: Floats, top: int) -> tuple[slice, Mask]:

@@ -1,0 +1,170 @@
+"""Borders and fill that a mosaic or a DEM does not declare, and what only looks like them."""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+
+from flooding import layer, read_raster, spoiled, terrain, write_raster, write_roads
+from thalweg.flood.frame import RasterFrame
+from thalweg.flood.job import FloodInputs, map_flood
+from thalweg.flood.mosaic import Mosaic
+from thalweg.flood.terrain import ground_m
+
+SIDE = 400
+WHITE, BLACK = (255, 255, 255), (0, 0, 0)
+JPEG = {"compress": "jpeg", "photometric": "ycbcr", "jpeg_quality": 60, "tiled": True}
+ROWS, COLUMNS = np.indices((SIDE, SIDE))
+FOOTPRINTS = {
+    "turned": np.abs(ROWS - 190) + np.abs(COLUMNS - 210) < 250,
+    "ring": np.abs(np.hypot(ROWS - 200, COLUMNS - 200) - 110) < 75,
+    "cut": ROWS < 300,
+}
+ABOVE_M = terrain(SIDE) - 9.5
+WATER = ABOVE_M < 0
+AERIAL = Path(__file__).parents[2] / "shared/data/aerial"
+
+
+def photo():
+    rng = np.random.default_rng(0)
+    fields = cv2.resize(rng.integers(40, 200, (20, 20, 3), np.uint8), (SIDE, SIDE))
+    return fields + rng.integers(0, 12, fields.shape, np.uint8)
+
+
+def seen_in(folder, picture, **options):
+    mosaic = Mosaic(write_raster(folder / "a.tif", picture.transpose(2, 0, 1), **options))
+    return mosaic.seen(tuple(slice(0, side) for side in mosaic.shape))
+
+
+def run(folder, picture, water, roads, ground=None):
+    given = FloodInputs(
+        write_raster(folder / "a.tif", picture.transpose(2, 0, 1)),
+        None if ground is None else write_raster(folder / "dem.tif", ground),
+        write_roads(folder / "roads.geojson", roads),
+        write_raster(folder / "mask.tif", water),
+    )
+    return map_flood(given, folder / "out"), layer(folder, "roads")["status"].tolist()
+
+
+@pytest.mark.parametrize("options", [{}, JPEG, JPEG | {"nodata": 0}], ids=["raw", "jpeg", "nodata"])
+@pytest.mark.parametrize("colour", [WHITE, BLACK, (230, 230, 230), (255, 0, 255)])
+@pytest.mark.parametrize("footprint", FOOTPRINTS)
+def test_a_border_of_any_colour_is_not_seen(tmp_path, footprint, colour, options):
+    shown = FOOTPRINTS[footprint]
+    seen = seen_in(tmp_path, np.where(shown[..., None], photo(), np.uint8(colour)), **options)
+    assert seen[~shown].mean() < 0.01 and seen[shown].mean() > 0.93
+
+
+@pytest.mark.parametrize("fill", [np.uint16(65535), np.uint16(0), *np.float32([np.nan, -3.4e38])])
+def test_fill_does_not_set_the_brightness_of_a_deep_mosaic(tmp_path, fill):
+    shown = FOOTPRINTS["turned"]
+    values = np.where(shown[..., None], photo().astype(fill.dtype) * 16, fill)
+    mosaic = Mosaic(write_raster(tmp_path / "a.tif", values.transpose(2, 0, 1)))
+    picture, seen = mosaic.read((slice(0, SIDE), slice(0, SIDE)))
+    assert not seen[~shown].any() and seen[shown].mean() > 0.97
+    assert 1 < picture[seen].mean() / photo()[seen].mean() < 1.4
+
+
+def test_a_border_is_placed_rightly_from_the_thumbnail_of_a_large_mosaic(tmp_path):
+    shown = cv2.resize(FOOTPRINTS["ring"].view(np.uint8), (3100, 2300)).view(bool)
+    picture = np.tile(photo(), (6, 8, 1))[:2300, :3100]
+    picture[~shown] = WHITE
+    mosaic = Mosaic(write_raster(tmp_path / "a.tif", picture.transpose(2, 0, 1)))
+    seen, shown = mosaic.seen(tile := np.s_[900:2300, 700:2900]), shown[tile]
+    assert seen[~shown].mean() < 1e-4 and seen[shown].mean() > 0.98
+
+
+def test_roofs_glare_and_plain_water_are_picture(tmp_path):
+    picture = photo()
+    picture[:, 300:] = (90, 110, 100) + (ROWS[:, 300:, None] // 130)
+    glare = np.clip(2 - np.hypot(ROWS - 200, COLUMNS - 150) / 30, 0, 1)[..., None]
+    picture = np.uint8(picture * (1 - glare) + 255 * glare)
+    picture[80:105, 80:110], picture[:12, 200:220] = WHITE, WHITE
+    picture[:, 290:300] = (92, 112, 103)
+    assert seen_in(tmp_path, picture).all()
+
+
+@pytest.mark.skipif(not AERIAL.exists(), reason="needs ../shared/data")
+def test_real_aerial_photos_have_no_fill(tmp_path):
+    for path in sorted(AERIAL.rglob("*.jpg"))[::6]:
+        assert seen_in(tmp_path, cv2.imread(str(path))).all(), path
+
+
+def test_no_road_is_passable_where_nothing_is_shown(tmp_path):
+    picture, water = photo(), (COLUMNS > 340) | (ROWS > 380)
+    picture[300:], picture[100:120, 100:120], picture[150:220, 200:270] = WHITE, WHITE, WHITE
+    rows = {50: "passable", 110: "not seen", 180: "not seen", 340: "not seen", 390: "not seen"}
+    summary, statuses = run(tmp_path, picture, water, [[(20, r), (320, r)] for r in rows])
+    assert statuses == list(rows.values())
+    assert summary.water_m2 == pytest.approx(water[:300].sum(), rel=0.01)
+    codes = read_raster(tmp_path / "out/water.tif")
+    assert (codes[110, 110], codes[180, 230]) == (0, 255)
+
+
+@pytest.mark.parametrize("land", [photo(), np.uint8([60, 120, 50])], ids=["photo", "drawing"])
+def test_a_masks_water_stands_though_it_is_of_one_colour(tmp_path, land):
+    picture = np.where(WATER[..., None], np.uint8([30, 60, 220]), land)
+    summary, _ = run(tmp_path, picture, WATER, [[(0, 200), (399, 200)]])
+    assert summary.water_m2 == pytest.approx(WATER.sum(), rel=0.002)
+
+
+def ground_of(folder, heights_m, water):
+    path = write_raster(folder / "dem.tif", heights_m)
+    return ground_m(path, RasterFrame.of(path), water=water.view(np.uint8))
+
+
+def resampled(values, how):
+    """As from a DEM of four times the cell."""
+    return values if how is None else cv2.resize(values[::4, ::4], values.shape, interpolation=how)
+
+
+@pytest.mark.parametrize("how", [None, cv2.INTER_LINEAR, cv2.INTER_CUBIC])
+@pytest.mark.parametrize(
+    ("base_m", "fill"),
+    [(100, fill) for fill in (0, -99, -9999, -32768, 3.4e38, -3.4e38, np.nan, 1234.5)] + [(8, 0)],
+)
+def test_fill_and_its_blend_are_not_ground(tmp_path, base_m, fill, how):
+    true_m = ABOVE_M / 3 + base_m
+    stored_m = resampled(np.where(FOOTPRINTS["turned"], true_m, np.float32(fill)), how)
+    found_m = ground_of(tmp_path, stored_m, WATER)
+    assert np.nanmax(np.abs(found_m - resampled(true_m, how))) < 0.3
+    assert np.isfinite(found_m[FOOTPRINTS["turned"]]).mean() > 0.85
+
+
+def test_scattered_voids_of_two_values_are_not_ground(tmp_path):
+    heights_m = np.int16(ABOVE_M + 80)
+    heights_m[5::37, 9::41], heights_m[20::53, 2::59] = 0, -32768
+    assert (np.isnan(ground_of(tmp_path, heights_m, WATER)) == (heights_m <= 0)).all()
+
+
+@pytest.mark.parametrize(
+    ("heights_m", "water"),
+    [
+        pytest.param(np.maximum(ABOVE_M, 0), ABOVE_M < 1, id="a surge from the sea"),
+        pytest.param(np.maximum(ABOVE_M, 0), ABOVE_M < -1, id="dry flats at sea level"),
+        pytest.param(np.maximum(ABOVE_M, 0) + 312, ABOVE_M < 1, id="a flattened lake"),
+        pytest.param((ABOVE_M + 3) * ~WATER, spoiled(WATER, 12), id="a harbour"),
+        pytest.param((ABOVE_M + 3) * ~WATER, ABOVE_M < 1, id="a harbour overflowing"),
+        pytest.param((ABOVE_M + 15) * ~WATER, WATER, id="sea cliffs"),
+        pytest.param(np.int16(ABOVE_M), ABOVE_M < -1, id="whole metres through zero"),
+        pytest.param(np.int16(ABOVE_M * 60 + 200), WATER, id="mountains in whole metres"),
+        pytest.param(np.float32(-2 * WATER), WATER, id="a canal in a plain at zero"),
+    ],
+)
+def test_level_ground_and_water_are_kept(tmp_path, heights_m, water):
+    assert np.abs(ground_of(tmp_path, heights_m, water) - heights_m).max() < 1e-3
+
+
+def test_a_dem_padded_with_zeros_floods_no_dry_road(tmp_path):
+    ground = np.float32(100 + np.abs(COLUMNS - 200) / 40) * (ROWS < 340)
+    roads = [[(10, 370), (90, 370)], [(10, 370), (390, 370)]]
+    summary, statuses = run(tmp_path, photo(), np.abs(COLUMNS - 200) < 80, roads, ground)
+    assert statuses == ["passable", "flooded"]
+    assert (summary.water_level_m, summary.max_depth_m) == pytest.approx((102, 2), abs=0.03)
+    assert np.isnan(read_raster(tmp_path / "out/depth.tif")[370, 200])
+
+
+def test_a_mosaic_that_lies_wholly_on_the_padding_has_no_level(tmp_path):
+    summary, _ = run(tmp_path, photo(), WATER, [[(0, 9), (399, 9)]], np.zeros_like(ABOVE_M))
+    assert summary.water_level_m is None and any("filled out" in note for note in summary.notes)
