@@ -3,8 +3,8 @@
   <arg name="config" description="A vehicle file, or the name of a preset"/>
   <arg name="boat" description="Whether to run the water segmenter and the grid"/>
   <arg name="camera" default="true" description="false if another driver publishes the images"/>
-  <arg name="image" default="/thalweg/image" description="Image or CompressedImage"/>
-  <arg name="camera_info" default="/thalweg/camera_info" description="Used if the vehicle file has no calibration"/>
+  <arg name="image" default="/thalweg/image" description="Image, CompressedImage, CompressedVideo or FFMPEGPacket"/>
+  <arg name="camera_info" default="/thalweg/camera_info" description="If left as it is, the one beside the image topic is heard too"/>
   <arg name="fix" default="/mavros/global_position/global" description="NavSatFix, or none"/>
   <arg name="imu" default="/mavros/imu/data" description="Imu, or none"/>
   <arg name="odometry" default="none" description="Odometry, or none"/>
@@ -60,7 +60,7 @@
   </node>
 
   <!-- A pattern, because `none` is no topic. In one-minute files, as a power cut loses the last. -->
-  <let name="recorded" value="^($(var record_image)|$(var camera_info)|$(var fix)|$(var imu)|$(var odometry)|$(var gimbal)|.*/gimbal_control/device/attitude_status|$(var height)|/tf|/tf_static|/diagnostics|/thalweg/(grid|scan|spills|markers))\$"/>
+  <let name="recorded" value="^($(var record_image)|$(var camera_info)|.*/camera_info|$(var fix)|$(var imu)|$(var odometry)|$(var gimbal)|.*/gimbal_control/device/attitude_status|$(var height)|/tf|/tf_static|/diagnostics|/thalweg/(grid|scan|spills|markers))\$"/>
   <executable if="$(var record)" output="screen" respawn="true" respawn_delay="5"
     cmd="ros2 bag record --storage mcap --max-bag-duration 60 --regex $(var recorded)"/>
 </launch>

@@ -1,7 +1,9 @@
 """A rendered voyage as a boat's recorder would have stored it."""
 
 from contextlib import closing
+from fractions import Fraction
 
+import av
 import numpy as np
 
 from helpers import FISHEYE
@@ -45,7 +47,27 @@ def write_trip(path, voyage, folder, fix_hz=1, imu_hz=0, fix_late_s=0.08, tf_hz=
         place_m = (*np.add(voyage.position_m(time_s), (300, -200)), 0)
         link = outgoing.transform(head(time_s, "odom"), "base_link", place_m, attitude(time_s))
         add("/tf", "tf2_msgs/msg/TFMessage", {"transforms": [link]}, time_s + 0.01)
+    return write_messages(path, messages)
+
+
+def write_messages(path, messages):
+    """Each is its time of recording, topic, type and fields."""
     with closing(BagWriter(path)) as bag:
         for time_s, *message in sorted(messages, key=lambda message: message[0]):
             bag.write(*message, time_s)
     return path
+
+
+def encoded(pictures, encoder="libx264", parameters="bframes=0"):
+    """Each packet's bytes with the index of its picture, as sent. Every tenth is a key frame."""
+    codec = av.CodecContext.create(encoder, "w")
+    codec.height, codec.width = pictures[0].shape[:2]
+    codec.pix_fmt, codec.time_base = "yuv420p", Fraction(1, 10)
+    quiet = ":log-level=none" * (encoder == "libx265")
+    codec.options = {f"{encoder[3:]}-params": f"keyint=10:scenecut=0:b-adapt=0:{parameters}{quiet}"}
+    packets = []
+    for index, picture in enumerate(pictures):
+        frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), "rgb24")
+        frame.pts = index
+        packets += codec.encode(frame)
+    return [(np.frombuffer(bytes(p), np.uint8), p.pts) for p in packets + codec.encode(None)]

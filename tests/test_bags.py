@@ -2,7 +2,6 @@ import math
 from contextlib import closing
 from types import SimpleNamespace
 
-import cv2
 import numpy as np
 import pytest
 from hypothesis import given
@@ -11,53 +10,19 @@ from rosbags.highlevel import AnyReader
 
 from helpers import FISHEYE, read_spills, refusal, thalweg
 from thalweg.config import Config, PoseConfig, load_config
-from thalweg.errors import ThalwegError, UnreadableImageError
+from thalweg.errors import ThalwegError
 from thalweg.geometry.pose import Fix
 from thalweg.geometry.rotations import from_euler, from_quaternion, to_euler, to_quaternion
 from thalweg.localization.estimator import PoseEstimator
 from thalweg.localization.mount import CameraMount
 from thalweg.ros_io import outgoing
 from thalweg.ros_io.bag_writer import BagWriter
-from thalweg.ros_io.incoming import image_of, reading_of
+from thalweg.ros_io.incoming import reading_of
 from thalweg.sources.opening import open_recordings, read_telemetry
 from thalweg.sources.recording import Frame
 
 RED = np.full((4, 6, 3), (200, 30, 30), np.uint8)
 START_S = 1748768400.0
-
-
-def raw(encoding, pixels, padding=0):
-    rows = np.pad(pixels.reshape(4, -1), ((0, 0), (0, padding)))
-    fields = {"width": 6, "height": 4, "step": rows.shape[1], "is_bigendian": 0}
-    return SimpleNamespace(encoding=encoding, data=rows.tobytes(), **fields)
-
-
-@pytest.mark.parametrize("padding", [0, 14])
-@pytest.mark.parametrize(
-    ("encoding", "pixels", "expected"),
-    [
-        ("rgb8", RED, (200, 30, 30)),
-        ("bgr8", RED[..., ::-1], (200, 30, 30)),
-        ("mono8", RED[..., 0], (200, 200, 200)),
-        ("yuv422_yuy2", cv2.cvtColor(RED, cv2.COLOR_RGB2YUV_YUY2), (200, 30, 30)),
-    ],
-)
-def test_other_drivers_images(encoding, pixels, expected, padding):
-    image = image_of(raw(encoding, pixels, padding))
-    assert image.shape == (4, 6, 3) and np.abs(image - np.array(expected)).max() <= 2
-
-
-@pytest.mark.parametrize(
-    ("message", "cause"),
-    [
-        (raw("rgb8", RED[..., 0]), "too few"),
-        (raw("h264", RED), "'h264' are not supported"),
-        (SimpleNamespace(format="jpeg", data=b"junk"), "not a whole JPEG"),
-    ],
-)
-def test_an_unreadable_image_is_named(message, cause):
-    with pytest.raises(UnreadableImageError, match=cause):
-        image_of(message)
 
 
 @given(st.floats(-180, 180), st.sampled_from([0, 30, -80, 89.99, 90, 95]), st.floats(-180, 180))
@@ -117,7 +82,7 @@ def test_a_bag_gives_frames_at_their_stamps_with_a_lens_and_valid_fixes(tmp_path
     (bag,) = open_recordings([write_bag(tmp_path / "bag", ["/bow"])], PoseConfig())
     frames = [frame for frame, _ in bag.frames()]
     assert [frame.time_s - START_S for frame in frames] == pytest.approx([0, 0.1, 0.2], abs=1e-5)
-    assert frames[0].lens == FISHEYE.resized(6, 4)
+    assert CameraMount(Config()).known_lens(frames[0]) == FISHEYE.resized(6, 4)
     assert [values for _, values in bag.telemetry.fixes] == [pytest.approx((40, 10, 5))] * 3
 
 

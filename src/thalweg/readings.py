@@ -2,6 +2,8 @@
 
 from typing import Literal, NamedTuple
 
+from thalweg.faults import Fault
+
 Sensor = Literal["fix", "imu", "odometry", "transform", "gimbal", "height"]
 Channels = dict[str, tuple[float, ...]]  # named, and in units, as in `Telemetry`
 
@@ -13,6 +15,7 @@ class Reading(NamedTuple):
     time_s: float
     received_s: float
     values: Channels
+    fault: Fault | None = None  # of its sensor, until the next reading
 
     def shifted(self, seconds: float) -> "Reading":
         return self._replace(time_s=self.time_s + seconds, received_s=self.received_s + seconds)

@@ -23,7 +23,8 @@ from thalweg import shipped
 from thalweg.geometry.rotations import from_euler
 from thalweg.mapping.grid import FREE, OCCUPIED, UNKNOWN
 from thalweg.ros_io import outgoing
-from thalweg.ros_io.incoming import POSE_INPUTS, image_of, stamp_s
+from thalweg.ros_io.images import image_of
+from thalweg.ros_io.incoming import POSE_INPUTS, stamp_s
 from thalweg.sim.render import render
 from thalweg.sim.voyage import DEMO_SCENE, START_S
 from thalweg.sources.images import read_image

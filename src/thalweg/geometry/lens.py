@@ -13,6 +13,9 @@ import numpy as np
 from thalweg.arrays import Floats
 
 _WIDEST_ANGLE_RAD = math.radians(88)
+# A fisheye's image may end in a circle, so that a fold farther out than this is no fault.
+_WIDEST_FOLD_RAD = math.radians(70)
+_SHAPE_TOLERANCE = 0.015
 _INVERSE_TOLERANCE_PX = 0.25
 _INVERSE_CRITERIA = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 100, 1e-6)
 # OpenCV 5 merged the function that takes an iteration limit into undistortPoints.
@@ -31,11 +34,24 @@ class Lens:
     cy: float
     model: Literal["pinhole", "fisheye"] = "pinhole"
     distortion: tuple[float, ...] = ()  # pinhole: k1 k2 p1 p2 k3 k4 k5 k6; fisheye: k1 to k4
+    # Of a rectified stereo image: the rotation from the camera's axes to the image's, by rows.
+    rectification: tuple[float, ...] = ()
 
     @classmethod
     def from_field_of_view(cls, width: int, height: int, horizontal_deg: float) -> Lens:
         focal = width / 2 / math.tan(math.radians(horizontal_deg) / 2)
         return cls(width, height, focal, focal, (width - 1) / 2, (height - 1) / 2)
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.width, self.height
+
+    def fits(self, size: tuple[int, int]) -> bool:
+        """Whether an image of that size has this lens's shape."""
+        return abs(size[0] / size[1] * self.height / self.width - 1) <= _SHAPE_TOLERANCE
+
+    def cropped(self, left: int, top: int, width: int, height: int) -> Lens:
+        return replace(self, width=width, height=height, cx=self.cx - left, cy=self.cy - top)
 
     def resized(self, width: int, height: int) -> Lens:
         across, down = width / self.width, height / self.height
@@ -62,6 +78,8 @@ class Lens:
 
         Written out because cv2.projectPoints also computes Jacobians, too slowly for the grid.
         """
+        if turn := self.rectification:
+            x, y, z = (turn[i] * x + turn[i + 1] * y + turn[i + 2] * z for i in (0, 3, 6))
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
             x, y = x / z, y / z
             squared = x * x + y * y
@@ -87,6 +105,8 @@ class Lens:
                 points, self.matrix, coefficients, R=None, P=None, criteria=_INVERSE_CRITERIA
             )
         rays = np.column_stack([flat.reshape(-1, 2), np.ones(len(points))])
+        if self.rectification:
+            rays = rays @ np.linalg.inv(np.reshape(self.rectification, (3, 3))).T
         rays /= np.linalg.norm(rays, axis=1, keepdims=True)
         miss_px = np.abs(np.column_stack(self.project(*rays.T)) - pixels).max(axis=1)
         rays[~(miss_px < _INVERSE_TOLERANCE_PX)] = np.nan
@@ -97,6 +117,16 @@ class Lens:
         """The unit ray of every pixel, rows x columns x 3."""
         pixels = np.indices((self.height, self.width))[::-1].reshape(2, -1).T
         return self.unproject(pixels).astype(np.float32).reshape(self.height, self.width, 3)
+
+    @property
+    def folded_share(self) -> float:
+        """How much of the image lies beyond where the distortion folds back, and so has no ray."""
+        squared = np.array(self._widest_squared)
+        if squared > math.tan(_WIDEST_FOLD_RAD) ** 2:
+            return 0.0
+        right = (np.linspace(0, self.width, 40) - self.cx) / self.fx
+        down = (np.linspace(0, self.height, 30)[:, None] - self.cy) / self.fy
+        return float(np.mean(np.hypot(right, down) > np.sqrt(squared) * self._radial_gain(squared)))
 
     @cached_property
     def _coefficients(self) -> tuple[float, ...]:

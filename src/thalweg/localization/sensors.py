@@ -33,7 +33,7 @@ class Sensors:
             name: SensorStream(each, _limits_of(name), timeout_s) for name, each in series.items()
         }
         self._topics: dict[Sensor, str] = {}
-        self._heard: set[Sensor] = set()
+        self._heard: dict[Sensor, Fault | None] = {}  # with its latest reading's fault
         self._trimmed_s = self._asked_s = -math.inf
 
     def __getitem__(self, channel: str) -> SensorStream:
@@ -50,7 +50,7 @@ class Sensors:
         return sensor in self._topics and sensor not in self._heard
 
     def add(self, reading: Reading) -> None:
-        self._heard.add(reading.sensor)
+        self._heard[reading.sensor] = reading.fault
         for channel, values in reading.values.items():
             self[channel].add(reading.time_s, values, reading.received_s)
 
@@ -78,6 +78,9 @@ class Sensors:
         where = f" on {self._topics[sensor]}" if sensor in self._topics else ""
         if self.is_awaited(sensor) and not stream.is_complete:
             return Fault(FaultKind.SILENT_SENSOR, f"no {sensor} yet{where}", subject=sensor)
+        stated = None if stream.is_complete else self._heard.get(sensor)
+        if stated and stated.is_error:
+            return stated
         if stream.is_slow and (interval_s := stream.interval_s):
             least_hz, good_hz = (4, 10) if stream.limits is ANGLES else (1, 5)
             message = (
@@ -87,7 +90,7 @@ class Sensors:
             return Fault(FaultKind.SLOW_SENSOR, message, subject=sensor)
         if stream.is_silent(now_s):
             return Fault(FaultKind.SILENT_SENSOR, f"stale input: {sensor}{where}", subject=sensor)
-        return None
+        return stated
 
 
 def _limits_of(channel: str) -> Limits:

@@ -2,27 +2,18 @@
 
 import math
 from functools import cache
-from io import BytesIO
-from types import SimpleNamespace
 from typing import Any
 
-import cv2
 import numpy as np
-from PIL import Image as Pictures
-from rosbags.image import ImageError, image_to_cvimage
-from rosbags.image.image import to_cvtype
 
-from thalweg.arrays import Floats, Image
+from thalweg.arrays import Floats
 from thalweg.config import PoseConfig
-from thalweg.errors import UnreadableImageError
-from thalweg.geometry.lens import Lens
-from thalweg.geometry.lens_file import lens_from_intrinsics
+from thalweg.geometry.camera_info import CameraInfo
 from thalweg.geometry.rotations import from_euler, from_quaternion, to_euler
 from thalweg.readings import Channels, Reading, Sensor, is_fix
 
 Message = Any
 
-IMAGE_TYPES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
 # The pose inputs, by role: their type, and the topic on which MAVROS publishes them.
 POSE_INPUTS: dict[Sensor, tuple[str, str]] = {
     "fix": ("sensor_msgs/msg/NavSatFix", "/mavros/global_position/global"),
@@ -39,75 +30,50 @@ GIMBAL_STATUS = (
 _YAW_LOCKED, _YAW_FROM_NOSE, _YAW_FROM_NORTH = 16, 32, 64  # MAVLink's GIMBAL_DEVICE_FLAGS
 FLU_FROM_FRD = np.diag([1.0, -1.0, -1.0])
 SIGMAS_FOR_95_PERCENT = 2.45
-# A calibration is of the pixels as stored, whatever an EXIF tag says.
-_AS_STORED = cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION
+_ENU_FROM_NED = np.array([[0.0, 1.0, 0.0], [1.0, 0.0, 0.0], [0.0, 0.0, -1.0]])
+NED_SUFFIX = "_ned"  # REP 103's mark of a north-east-down frame
+
+
+def own_stamp_s(message: Message) -> float:
+    """Zero for a message that has none. Foxglove's messages have a timestamp and no header."""
+    stamp = getattr(message, "timestamp", None)
+    stamp = message.header.stamp if hasattr(message, "header") else stamp
+    return stamp.sec + stamp.nanosec * 1e-9 if stamp else 0.0
 
 
 def stamp_s(message: Message, otherwise_s: float) -> float:
     """The capture time, or `otherwise_s` for a message that has none."""
-    stamp = message.header.stamp if hasattr(message, "header") else None
-    return (stamp and stamp.sec + stamp.nanosec * 1e-9) or otherwise_s
+    return own_stamp_s(message) or otherwise_s
 
 
-def size_of(message: Message) -> tuple[int, int]:
-    """Of an Image or a CompressedImage, without decoding it."""
-    if not hasattr(message, "format"):
-        if not message.width or not message.height:
-            raise UnreadableImageError("an image has no pixels")
-        return message.width, message.height
-    try:
-        return Pictures.open(BytesIO(message.data)).size
-    except (OSError, Pictures.DecompressionBombError):
-        raise _not_whole(message) from None
+def frame_id_of(message: Message) -> str:
+    return (message.header if hasattr(message, "header") else message).frame_id
 
 
-def _not_whole(message: Message) -> UnreadableImageError:
-    return UnreadableImageError(f"a {message.format!r} image is not a whole JPEG or PNG")
+def camera_info_of(info: Message, topic: str) -> CameraInfo:
+    names, region = "kdrp" if hasattr(info, "k") else "KDRP", info.roi  # ROS 1 has capitals
+    k, d, r, p = (tuple(getattr(info, name).tolist()) for name in names)
+    window = (region.x_offset, region.y_offset, region.width, region.height)
+    return CameraInfo(
+        topic,
+        (info.width, info.height),
+        k,
+        info.distortion_model,
+        d,
+        r,
+        p,
+        (info.binning_x or 1, info.binning_y or 1),
+        window if region.width and region.height else None,
+    )
 
 
-def image_of(message: Message) -> Image:
-    """From an Image or a CompressedImage."""
-    data = np.frombuffer(message.data, np.uint8)
-    if hasattr(message, "format"):
-        picture = cv2.imdecode(data, _AS_STORED) if len(data) else None
-        if picture is None:
-            raise _not_whole(message)
-        return cv2.cvtColor(picture, cv2.COLOR_BGR2RGB, picture)
-    width, height, encoding = message.width, message.height, message.encoding
-    try:
-        _, _, kind, channels = to_cvtype(encoding)
-        row_bytes = width * channels * np.dtype(kind).itemsize
-        step = message.step or row_bytes
-        if not 0 < row_bytes <= step or not 0 < height * step <= len(data):
-            raise UnreadableImageError(
-                f"an image has {len(data)} bytes in rows of {step}, too few for "
-                f"{width}x{height} {encoding}"
-            )
-        # rosbags-image takes no account of padded rows.
-        rows = np.ascontiguousarray(data[: height * step].reshape(height, step)[:, :row_bytes])
-        packed: Message = SimpleNamespace(
-            width=width,
-            height=height,
-            encoding=encoding,
-            is_bigendian=message.is_bigendian,
-            data=rows,
-        )
-        return image_to_cvimage(packed, "rgb8")
-    except (ImageError, cv2.error):
-        raise UnreadableImageError(f"images encoded as {encoding!r} are not supported") from None
+def is_north_east_down(message: Message) -> bool:
+    return f"_{frame_id_of(message).rpartition('/')[2].lower()}".endswith(NED_SUFFIX)
 
 
-def lens_of(info: Message) -> Lens | None:
-    """None for a camera that is not calibrated, or whose calibration Thalweg cannot use."""
-    matrix, coefficients = (info.k, info.d) if hasattr(info, "k") else (info.K, info.D)  # ROS 1
-    if info.roi.width not in (0, info.width) or info.roi.height not in (0, info.height):
-        return None
-    try:
-        return lens_from_intrinsics(
-            info.width, info.height, matrix, info.distortion_model, coefficients
-        )
-    except ValueError:
-        return None
+def from_north_east_down(ned_from_frd: Floats) -> Floats:
+    """The same attitude, as east-north-up from forward-left-up."""
+    return _ENU_FROM_NED @ ned_from_frd @ FLU_FROM_FRD
 
 
 def rotation_of(quaternion: Message) -> Floats:
@@ -117,19 +83,18 @@ def rotation_of(quaternion: Message) -> Floats:
 def reading_of(
     sensor: Sensor, message: Message, received_s: float, settings: PoseConfig
 ) -> Reading:
-    """From a message of the type that `POSE_INPUTS` gives."""
+    """From a message of the type that `POSE_INPUTS` gives, as it stands: see `PoseReader`."""
     time_s, values = stamp_s(message, received_s), {}
     if sensor == "fix":
         values = _fix(message)
     elif sensor == "imu" and message.orientation_covariance[0] != -1:
-        imu_from_body = _imu_from_body(settings.imu_mount_deg)
-        roll, pitch, yaw = to_euler(rotation_of(message.orientation) @ imu_from_body)
-        values = {"body_tilt": (roll, pitch), "yaw": (yaw,)}
+        values = attitude_values(rotation_of(message.orientation), settings)
     elif sensor == "odometry":
-        place = message.pose.pose
-        values = odometry_values(
-            sensor, place.position.x, place.position.y, rotation_of(place.orientation)
-        )
+        place, rotation = message.pose.pose.position, rotation_of(message.pose.pose.orientation)
+        if is_north_east_down(message):
+            values = odometry_values(sensor, place.y, place.x, from_north_east_down(rotation))
+        else:
+            values = odometry_values(sensor, place.x, place.y, rotation)
     elif sensor == "gimbal":
         # A stamp here may count from the gimbal's own start, not the autopilot's.
         time_s = received_s
@@ -137,6 +102,11 @@ def reading_of(
     elif sensor == "height":
         values = {"height": (message.data,)}
     return Reading(sensor, time_s, received_s, values)
+
+
+def attitude_values(world_from_imu: Floats, settings: PoseConfig) -> Channels:
+    roll, pitch, yaw = to_euler(world_from_imu @ _imu_from_body(settings.imu_mount_deg))
+    return {"body_tilt": (roll, pitch), "yaw": (yaw,)}
 
 
 def odometry_values(sensor: Sensor, x_m: float, y_m: float, rotation: Floats) -> Channels:

@@ -8,6 +8,7 @@ import numpy as np
 import shapely
 
 from thalweg.arrays import Floats, Image
+from thalweg.geometry.camera_info import CameraInfo
 from thalweg.geometry.lens import Lens
 from thalweg.geometry.pose import Fix, Pose
 from thalweg.geometry.rotations import to_quaternion
@@ -56,9 +57,24 @@ def camera_info(head: Fields, size: tuple[int, int], lens: Lens | None) -> Field
         "distortion_model": model,
         "d": np.pad(np.array(lens.distortion, float), (0, count - len(lens.distortion))),
         "k": lens.matrix.ravel(),
-        "r": np.eye(3).ravel(),
+        "r": np.array(lens.rectification or np.eye(3)).ravel(),
         "p": np.column_stack([lens.matrix, np.zeros(3)]).ravel(),
     }
+
+
+def camera_info_as_heard(head: Fields, info: CameraInfo) -> Fields:
+    """For images that are rectified or of part of the sensor, which a lens alone does not say."""
+    matrices = (info.distortion, info.matrix, info.rectification, info.projection)
+    region = zip(("x_offset", "y_offset", "width", "height"), info.region or (), strict=False)
+    return {
+        "header": head,
+        "width": info.size[0],
+        "height": info.size[1],
+        "distortion_model": info.model,
+        "binning_x": info.binning[0],
+        "binning_y": info.binning[1],
+        "roi": dict(region),
+    } | {name: np.array(each, float) for name, each in zip("dkrp", matrices, strict=True)}
 
 
 def fix(head: Fields, place: Fix) -> Fields:

@@ -3,8 +3,10 @@
 import numpy as np
 
 from thalweg.arrays import Floats
+from thalweg.config import PoseConfig
 from thalweg.readings import Reading
-from thalweg.ros_io.incoming import Message, odometry_values, rotation_of, stamp_s
+from thalweg.ros_io.incoming import Message, odometry_values, own_stamp_s, rotation_of, stamp_s
+from thalweg.ros_io.sensor_clock import SensorClock
 
 _DEEPEST_CHAIN = 8
 
@@ -12,8 +14,8 @@ _DEEPEST_CHAIN = 8
 class TfTree:
     """The link that moves a vehicle may end at a fixed ancestor, such as base_footprint."""
 
-    def __init__(self, base: str) -> None:
-        self._base = base
+    def __init__(self, base: str, settings: PoseConfig) -> None:
+        self._base, self._clock = base, SensorClock("transform", "/tf", settings)
         self.fixed: dict[str, tuple[str, Floats]] = {}  # by child: its parent, and its pose there
         self.root, self.root_from_base = base, np.eye(4)
 
@@ -27,13 +29,15 @@ class TfTree:
                 self.root, parent_from_root = self.fixed[self.root]
                 self.root_from_base = parent_from_root @ self.root_from_base
 
-    def reading_of(self, link: Message, received_s: float) -> Reading | None:
-        """None unless this is the link that moves the vehicle."""
-        if link.child_frame_id != self.root:
-            return None
+    def moves_the_vehicle(self, link: Message) -> bool:
+        return link.child_frame_id == self.root
+
+    def reading_of(self, link: Message, received_s: float) -> Reading:
+        """Of a link that moves the vehicle."""
         pose = matrix_of(link) @ self.root_from_base
         values = odometry_values("transform", pose[0, 3], pose[1, 3], pose[:3, :3])
-        return Reading("transform", stamp_s(link, received_s), received_s, values)
+        reading = Reading("transform", stamp_s(link, received_s), received_s, values)
+        return self._clock.checked(reading, own_stamp_s(link))
 
 
 def matrix_of(link: Message) -> Floats:

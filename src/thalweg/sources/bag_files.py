@@ -1,7 +1,6 @@
 """Opens a bag's files, in whatever state its recorder left them."""
 
 import re
-import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -9,17 +8,20 @@ from pathlib import Path
 from typing import Any
 
 from rosbags.highlevel import AnyReader
-from rosbags.typesys import Stores, get_typestore
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from thalweg.errors import ThalwegError, require_file
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
+from thalweg.ros_io import zstd_frames
+from thalweg.ros_io.camera_topics import COMPRESSED_VIDEO, FFMPEG_PACKET
 
 _ROS1_MCAP = b"\x04\x00\x00\x00ros1"  # the profile, first in the header record
-_ZSTD = b"\x28\xb5\x2f\xfd"
+# Bags from before Iron hold no type definitions, and rosbags knows only ROS's own.
+_VIDEO_TYPES = {
+    COMPRESSED_VIDEO: "builtin_interfaces/Time timestamp,string frame_id,uint8[] data,"
+    "string format",
+    FFMPEG_PACKET: "std_msgs/Header header,int32 width,int32 height,string encoding,uint64 pts,"
+    "uint8 flags,bool is_bigendian,uint8[] data",
+}
 _MENDS = {
     ".mcap": "the bag is damaged or cut off (`mcap recover` may mend it)",
     ".active": "the bag was never closed (`rosbag reindex` it, and end its name in .bag)",
@@ -53,12 +55,16 @@ def readable_parts(path: Path, damage: list[str]) -> list[Path]:
 
 @contextmanager
 def reading(parts: list[Path], name: str) -> Iterator[AnyReader]:
-    # Older ROS 2 bags hold no type definitions.
     types = get_typestore(Stores.ROS2_HUMBLE)
     try:
         with ExitStack() as stack:
             paths = [_plainly_named(part, stack) for part in parts]
-            yield stack.enter_context(AnyReader(paths, default_typestore=types))
+            reader = stack.enter_context(AnyReader(paths, default_typestore=types))
+            for kind in {c.msgtype for c in reader.connections} & _VIDEO_TYPES.keys():
+                if kind not in reader.typestore.types:
+                    fields = _VIDEO_TYPES[kind].replace(",", "\n")
+                    reader.typestore.register(get_types_from_msg(fields, kind))
+            yield reader
     except (ThalwegError, PermissionError):
         raise
     except Exception as error:  # rosbags lets its storage libraries' own errors through
@@ -70,17 +76,17 @@ def messages_on(reader: AnyReader, topics: list[str]) -> Iterator[tuple[str, flo
     """Each one's topic, the time at which it was recorded, and the message."""
     connections = [c for c in reader.connections if c.topic in topics]
     for connection, recorded_ns, raw in reader.messages(connections) if connections else ():
-        message = reader.deserialize(_unpacked(raw), connection.msgtype)
+        # Only the metadata, which may be lost, says that a bag's messages are compressed.
+        message = reader.deserialize(zstd_frames.unpacked(raw), connection.msgtype)
         yield connection.topic, recorded_ns * 1e-9, message
+
+
+def only_messages(reader: AnyReader, topic: str) -> Iterator[Any]:
+    return (message for _, _, message in messages_on(reader, [topic]))
 
 
 def first_on(reader: AnyReader, topic: str) -> tuple[float, Any]:
     return next(messages_on(reader, [topic]))[1:]
-
-
-def _unpacked(raw: bytes) -> bytes:
-    """Only the metadata, which may be lost, says that a bag's messages are compressed."""
-    return zstd.decompress(raw) if raw[:4] == _ZSTD else raw
 
 
 def _plainly_named(path: Path, stack: ExitStack) -> Path:

@@ -4,6 +4,7 @@ from itertools import islice
 
 from rosbags.highlevel import AnyReader
 
+from thalweg.config import PoseConfig
 from thalweg.ros_io.frames import Frames
 from thalweg.ros_io.incoming import POSE_INPUTS, stamp_s
 from thalweg.ros_io.tf_tree import TfTree
@@ -24,11 +25,13 @@ def was_placed_by(reader: AnyReader, types: dict[str, str]) -> str | None:
     return next((topic for topic, _, first in firsts if first.header.frame_id in frames), None)
 
 
-def vehicles_tf_tree(reader: AnyReader, types: dict[str, str]) -> TfTree | None:
+def vehicles_tf_tree(
+    reader: AnyReader, types: dict[str, str], settings: PoseConfig
+) -> TfTree | None:
     """The bag's fixed links, if some node other than Thalweg's moved the vehicle on /tf."""
     if "/tf" not in types:
         return None
-    frames, tree = Frames(), TfTree(Frames().base)
+    frames, tree = Frames(), TfTree(Frames().base, settings)
     for _, _, message in messages_on(reader, ["/tf_static"]):
         tree.add_fixed(message)
     stamps_s = []

@@ -7,6 +7,7 @@ from typing import Protocol
 from thalweg.arrays import Image
 from thalweg.errors import InputError
 from thalweg.faults import Fault
+from thalweg.geometry.camera_info import CameraInfo
 from thalweg.geometry.lens import Lens
 from thalweg.readings import Reading, Sensor
 from thalweg.sources.telemetry import Telemetry
@@ -29,8 +30,10 @@ class Frame:
     lens: Lens | None = None  # if the recording says what it is
     # A bag gives its sensors as the vehicle heard them: these came since the frame before.
     readings: Sequence[Reading] = ()
-    received_s: float | None = None
+    received_s: float | None = None  # on the pose sensors' clock, which `time_s` may not be on
     fault: Fault | None = None  # why the recording doubts this frame's pose; nothing is then free
+    camera_info: CameraInfo | None = None  # the latest from a ROS camera
+    is_rectified: bool = False
 
     @property
     def zoom(self) -> float:

@@ -65,7 +65,7 @@ class GridNode(ThalwegNode):
 
     def _hear(self, message: SegmentationMessage) -> None:
         now_s = self.now_s()
-        job = self._half.admit(perceived_of(message, self._inputs.lens, now_s), now_s)
+        job = self._half.admit(perceived_of(message, self._inputs.calibrated, now_s), now_s)
         heading = job.placement.pose.heading
         self._heading_source = heading.source if heading else "none"
         self._worker.offer(job)

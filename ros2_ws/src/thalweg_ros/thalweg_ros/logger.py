@@ -57,14 +57,14 @@ class LoggerNode(ThalwegNode):
 
     def _hear_water(self, message: SegmentationMessage) -> None:
         """The same masks and readings as the grid node's give the same poses."""
-        water = perceived_of(message, self._inputs.lens, now_s := self.now_s())
+        water = perceived_of(message, self._inputs.calibrated, now_s := self.now_s())
         self._localizer.locate(water)
         self._half.add_water(water)
         self._pass_on(now_s)
 
     def _hear_spill(self, message: SegmentationMessage) -> None:
         now_s = self.now_s()
-        self._half.add(perceived_of(message, self._inputs.lens, now_s), now_s)
+        self._half.add(perceived_of(message, self._inputs.calibrated, now_s), now_s)
         self._pass_on(now_s)
 
     def _pass_on(self, now_s: float) -> None:

@@ -2,6 +2,7 @@
 
 import importlib
 from array import array
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,16 +11,16 @@ from thalweg_msgs.msg import Segmentation as SegmentationMessage
 
 from thalweg.arrays import Image
 from thalweg.calibration.tracking import CameraMotion
-from thalweg.geometry.lens import Lens
 from thalweg.geometry.motion import Motion
 from thalweg.inference.segmentation import Segmentation
 from thalweg.pipeline.perception import Perceived
-from thalweg.ros_io.incoming import image_of, stamp_s
+from thalweg.ros_io.images import image_of
+from thalweg.ros_io.incoming import stamp_s
 from thalweg.ros_io.outgoing import Fields
 from thalweg.scaling import scale_image
+from thalweg.sources.camera_topic import LIVE_IMAGE
 from thalweg.sources.recording import Frame, Size, no_picture
 
-LIVE_IMAGE = "the live image"
 _PLANES = ("classes", "confidence", "waste", "water")
 _TYPE_CODES = {"uint8": "B", "int8": "b", "uint32": "I", "float32": "f", "float64": "d"}
 
@@ -61,6 +62,7 @@ def segmentation_fields(head: Fields, seen: Perceived) -> Fields:
         "height": mask.size[1],
         "blind": mask.blind or "",
         "motion": motion,
+        "turns": seen.turns,
     } | {name: plane.ravel() for name in _PLANES if (plane := getattr(mask, name)) is not None}
 
 
@@ -73,15 +75,17 @@ def segmentation_of(message: SegmentationMessage) -> Segmentation:
     return Segmentation(blind=message.blind or None, **planes)
 
 
-def perceived_of(message: SegmentationMessage, lens: Lens | None, now_s: float) -> Perceived:
+def perceived_of(
+    message: SegmentationMessage, calibrated: Callable[[Frame], Frame], now_s: float
+) -> Perceived:
     def picture(size: Size) -> Image:
         return scale_image(image_of(CompressedImage(format="jpeg", data=message.jpeg)), size)
 
     size, moved, motion = (message.image_width, message.image_height), message.motion, None
     shown = picture if len(message.jpeg) else no_picture
-    frame = Frame(stamp_s(message, now_s), size, shown, LIVE_IMAGE, lens=lens)
+    frame = calibrated(Frame(stamp_s(message, now_s), size, shown, LIVE_IMAGE))
     if len(moved.start_from_end):
         turn = np.reshape(moved.start_from_end, (3, 3))
         travel = np.array(moved.travel) if len(moved.travel) else None
         motion = CameraMotion(moved.start_s, moved.end_s, Motion(turn, travel))
-    return Perceived(frame, segmentation_of(message), motion, moved.is_awaited)
+    return Perceived(frame, segmentation_of(message), motion, moved.is_awaited, turns=message.turns)

@@ -27,6 +27,7 @@ Arguments = ParamSpec("Arguments")
 # Best effort hears every publisher; reliable reaches every subscriber.
 NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 SENSOR = QoSProfile(depth=20, reliability=ReliabilityPolicy.BEST_EFFORT)
+OWN_IMAGE, OWN_INFO = "/thalweg/image", "/thalweg/camera_info"
 # What goes wrong in these is a diagnostic, as the grid may share their process.
 LOGGING_NODES = ("spill", "logger")
 
@@ -72,7 +73,9 @@ class ThalwegNode(Node):  # type: ignore[misc]
         self.every(1.0, self._report)
 
     def setting(self, name: str, default: Value) -> Value:
-        return self.declare_parameter(name, default).value
+        if not self.has_parameter(name):
+            self.declare_parameter(name, default)
+        return self.get_parameter(name).value
 
     def now_s(self) -> float:
         return self.get_clock().now().nanoseconds * 1e-9

@@ -1,16 +1,13 @@
 """The water and spill segmenter nodes."""
 
-import math
 import time
 from dataclasses import replace
-from functools import cache, partial
-from typing import Any
+from functools import cache
 
 import numpy as np
 from sensor_msgs.msg import Image
 from thalweg_msgs.msg import Segmentation as SegmentationMessage
 
-from thalweg.errors import UnreadableImageError
 from thalweg.faults import Fault, FaultKind, blindness
 from thalweg.inference.cpu import usable_cores
 from thalweg.inference.segmentation import Segmentation
@@ -25,19 +22,17 @@ from thalweg.pipeline.perception import (
 )
 from thalweg.reporting import drawing
 from thalweg.ros_io import outgoing
-from thalweg.ros_io.incoming import IMAGE_TYPES, image_of, stamp_s
 from thalweg.ros_io.outgoing import Fields
-from thalweg.scaling import fit_within, scale_image
+from thalweg.scaling import fit_within
 from thalweg.sources.images import jpeg
 from thalweg.sources.recording import Frame
 from thalweg.spills.evidence import LONG_SIDE_PX
-from thalweg_ros.messages import LIVE_IMAGE, message_class, segmentation_fields, segmentation_of
+from thalweg_ros.image_input import ImageInput
+from thalweg_ros.messages import segmentation_fields, segmentation_of
 from thalweg_ros.node import NEWEST, FieldPublisher, ThalwegNode
 from thalweg_ros.pose_inputs import PoseInputs
-from thalweg_ros.worker import LatestWorker
 
 _OVERLAY_PX = 640
-_SILENCE_S = 1.0
 # Of the time between two water masks, the share in which the same frame goes on to the grid.
 _WATER_FIRST_SHARE = 0.35
 
@@ -49,18 +44,14 @@ class SegmenterNode(ThalwegNode):
 
     def __init__(self, task: str) -> None:
         super().__init__(task)
-        self._task, self._topic = task, self.setting("image", "/thalweg/image")
+        self._task = task
         self.segmenters: dict[str, Segmenter] = {}
         self._result = FieldPublisher(self, SegmentationMessage, f"{task}/segmentation")
         self._mask = FieldPublisher(self, Image, f"{task}/mask")
         draws = task == "water" or self.config.vehicle != "boat"
         self._overlay = FieldPublisher(self, Image, "overlay") if draws else None
-        self._heard_s, self._faults = -math.inf, list[Fault]()
-        self._worker: LatestWorker[tuple[Any, float]] = LatestWorker(
-            self.guarded(self._work), gives_way=task == "spill"
-        )
-        self.helpers.append(self._worker)
-        self._finder = self.every(0.25, self._find_camera)
+        self._faults: list[Fault] = []
+        self._images = ImageInput(self, lambda time_s: self.perception.is_due(time_s), self._work)
 
     def segment(self, frame: Frame, head: Fields) -> None:
         """Runs the models on the worker's thread, and gives what they find to `send`."""
@@ -81,43 +72,23 @@ class SegmenterNode(ThalwegNode):
             self._overlay.send(outgoing.image(head, drawing.overlay(picture, water, spill)))
 
     def check(self) -> None:
-        faults, now_s = self._faults, self.now_s()
-        if abs(now_s - self._heard_s) > _SILENCE_S:
-            faults = [Fault(FaultKind.NO_IMAGE, f"stale input: no image on {self._topic}")]
+        now_s = self.now_s()
+        faults = self._images.faults(now_s, self._faults)
         if caution := self.segmenters[self._task].runtime.caution:
             faults = [*faults, Fault(FaultKind.RUNTIME, caution, is_error=False)]
         self.health.note(now_s, faults)
 
     def figures(self) -> dict[str, object]:
-        return {"drops": self._worker.drops, "runtime": self.segmenters[self._task].runtime.name}
+        return {"drops": self._images.drops, "runtime": self.segmenters[self._task].runtime.name}
 
     def close(self) -> None:
         super().close()
         for segmenter in self.segmenters.values():
             segmenter.close()
 
-    def _find_camera(self) -> None:
-        """Waits to see whether the camera sends Image or CompressedImage."""
-        offers = self.get_publishers_info_by_topic(self._topic)
-        if kind := next((o.topic_type for o in offers if o.topic_type in IMAGE_TYPES), None):
-            self.destroy_timer(self._finder)
-            self.listen(message_class(kind), self._topic, self._hear, NEWEST)
-
-    def _hear(self, image: Any) -> None:
-        self._heard_s = self.now_s()
-        if self.perception.is_due(captured_s := stamp_s(image, self._heard_s)):
-            self._worker.offer((image, captured_s))
-
-    def _work(self, job: tuple[Any, float]) -> None:
-        message, captured_s = job
-        try:
-            pixels = image_of(message)
-        except UnreadableImageError as error:
-            self._faults = [Fault(FaultKind.CAMERA, f"{self._topic}: {error}")]
-        else:
-            size, picture = (pixels.shape[1], pixels.shape[0]), cache(partial(scale_image, pixels))
-            head = outgoing.header(captured_s, message.header.frame_id)
-            self.segment(Frame(captured_s, size, picture, LIVE_IMAGE), head)
+    def _work(self, frame: Frame, frame_id: str) -> None:
+        frame = replace(frame, picture=cache(frame.picture))
+        self.segment(frame, outgoing.header(frame.time_s, frame_id))
         self.check()
 
 
@@ -137,9 +108,11 @@ class WaterNode(SegmenterNode):
         self.listen(SegmentationMessage, "spill/segmentation", self._keep, NEWEST)
 
     def segment(self, frame: Frame, head: Fields) -> None:
-        frame = replace(frame, lens=self._inputs.lens)
-        mask = water_mask(frame, self.segmenters["water"], self._localizer.tilted_view)
+        frame = self._inputs.calibrated(frame)
+        model, roll_deg = self.segmenters["water"], self.config.camera.roll_deg
+        mask = water_mask(frame, model, self._localizer.tilted_view, roll_deg)
         if seen := self.perception.judge(frame, mask):
+            seen = self.perception.righted(seen, model)
             self.send(seen, head, {})
             self.draw(frame, head, seen.mask, self._spill)
             self.perception.track(seen, self._localizer.level_view(frame, mask.size))

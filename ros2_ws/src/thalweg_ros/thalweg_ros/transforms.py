@@ -13,7 +13,6 @@ from tf2_msgs.msg import TFMessage
 from thalweg.localization.estimator import TRANSFORM_GIVEN_UP_S
 from thalweg.pipeline.localizer import Localizer, Placement
 from thalweg.ros_io import outgoing
-from thalweg.ros_io.incoming import stamp_s
 from thalweg.ros_io.tf_tree import TfTree, matrix_of
 from thalweg_ros.messages import fill
 from thalweg_ros.node import ThalwegNode, latched
@@ -24,10 +23,11 @@ LISTEN_FIRST_S = 2.0
 
 class Transforms:
     def __init__(self, node: ThalwegNode, localizer: Localizer) -> None:
-        self._node, self._localizer, self._tree = node, localizer, TfTree(node.frames.base)
+        self._node, self._localizer = node, localizer
+        self._tree = TfTree(node.frames.base, node.config.pose)
         self._started_s = time.monotonic()
         self._own: deque[tuple[Any, ...]] = deque(maxlen=100)
-        self._foreign_s: dict[str, float] = {}  # by child: the stamp of another node's latest link
+        self._foreign_s: dict[str, float] = {}  # by child: when another node's latest link came
         self._publisher = node.create_publisher(TFMessage, "/tf", 100)
         moving = QoSProfile(depth=100, reliability=ReliabilityPolicy.BEST_EFFORT)
         node.listen(TFMessage, "/tf", self._hear_moving, moving)
@@ -45,14 +45,14 @@ class Transforms:
             if link.child_frame_id == frames.base and tree.root != frames.base:
                 pose = matrix_of(link) @ np.linalg.inv(tree.root_from_base)
                 fill(link, outgoing.transform({}, tree.root, pose[:3, 3], pose[:3, :3]))
-        message.transforms = [link for link in message.transforms if self._is_vacant(link, time_s)]
+        message.transforms = [link for link in message.transforms if self._is_vacant(link)]
         if message.transforms and time.monotonic() - self._started_s >= LISTEN_FIRST_S:
             self._own.extend(map(_identity, message.transforms))
             self._publisher.publish(message)
 
-    def _is_vacant(self, link: Any, time_s: float) -> bool:
-        child = link.child_frame_id
-        is_taken = time_s - self._foreign_s.get(child, -math.inf) <= TRANSFORM_GIVEN_UP_S
+    def _is_vacant(self, link: Any) -> bool:
+        child, now_s = link.child_frame_id, self._node.now_s()
+        is_taken = now_s - self._foreign_s.get(child, -math.inf) <= TRANSFORM_GIVEN_UP_S
         return not is_taken and child not in self._tree.fixed and child != link.header.frame_id
 
     def _hear_moving(self, message: TFMessage) -> None:
@@ -60,13 +60,11 @@ class Transforms:
         for link in message.transforms:
             if _identity(link) in self._own.copy():  # another thread may be adding to it
                 continue
-            self._foreign_s[link.child_frame_id] = stamp_s(link, now_s)
+            self._foreign_s[link.child_frame_id] = now_s
             # A grid in the vehicle's own frame has to be placed by the vehicle's own transform.
-            if not self._localizer.uses("odometry") and (
-                found := self._tree.reading_of(link, now_s)
-            ):
+            if not self._localizer.uses("odometry") and self._tree.moves_the_vehicle(link):
                 node.frames = replace(node.frames, odom=link.header.frame_id or node.frames.odom)
-                self._localizer.add(found)
+                self._localizer.add(self._tree.reading_of(link, now_s))
 
 
 def _identity(link: Any) -> tuple[Any, ...]:

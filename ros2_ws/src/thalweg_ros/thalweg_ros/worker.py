@@ -16,10 +16,12 @@ def give_way() -> None:
 
 
 class LatestWorker(Generic[Item]):
-    """Holds one waiting item: a newer one replaces it, and counts as a drop."""
+    """Holds `depth` waiting items: one more replaces them all, and they count as drops."""
 
-    def __init__(self, work: Callable[[Item], None], gives_way: bool = False) -> None:
-        self._work, self._gives_way = work, gives_way
+    def __init__(
+        self, work: Callable[[Item], None], gives_way: bool = False, depth: int = 1
+    ) -> None:
+        self._work, self._gives_way, self._depth = work, gives_way, depth
         self._waiting: list[Item] = []
         self._changed = threading.Condition()
         self._is_open = True
@@ -33,8 +35,10 @@ class LatestWorker(Generic[Item]):
 
     def offer(self, item: Item) -> None:
         with self._changed:
-            self.drops += len(self._waiting)
-            self._waiting = [item]
+            if len(self._waiting) >= self._depth:
+                self.drops += len(self._waiting)
+                self._waiting = []
+            self._waiting.append(item)
             self._changed.notify()
 
     def close(self) -> None:
@@ -51,5 +55,5 @@ class LatestWorker(Generic[Item]):
                 self._changed.wait_for(lambda: self._waiting or not self._is_open)
                 if not self._waiting:
                     return
-                item = self._waiting.pop()
+                item = self._waiting.pop(0)
             self._work(item)
