@@ -163,6 +163,7 @@ def test_a_dem_padded_with_zeros_floods_no_dry_road(tmp_path):
     assert statuses == ["passable", "flooded"]
     assert (summary.water_level_m, summary.max_depth_m) == pytest.approx((102, 2), abs=0.03)
     assert np.isnan(read_raster(tmp_path / "out/depth.tif")[370, 200])
+    assert "depth unknown" in (tmp_path / "out/report.html").read_text()
 
 
 def test_a_mosaic_that_lies_wholly_on_the_padding_has_no_level(tmp_path):

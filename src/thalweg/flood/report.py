@@ -20,6 +20,7 @@ from thalweg.sources.images import jpeg
 
 _PICTURE_PX = 2048
 _SHALLOW_RGB, _DEEP_RGB = (90, 200, 255), (0, 30, 160)
+_NO_DEPTH_RGB = (190, 110, 255)
 
 
 def write_flood_report(
@@ -35,8 +36,9 @@ def write_flood_report(
     deepness = np.zeros(np.count_nonzero(wet))
     if extent.depth_m is not None and summary.max_depth_m:
         depth_m = cv2.resize(extent.depth_m, size, interpolation=cv2.INTER_NEAREST)[wet]
-        deepness = np.nan_to_num(depth_m / summary.max_depth_m)
+        deepness = depth_m / summary.max_depth_m
     blue = _SHALLOW_RGB + deepness[:, None] * np.subtract(_DEEP_RGB, _SHALLOW_RGB)
+    blue[np.isnan(deepness)] = _NO_DEPTH_RGB
     picture[wet], picture[~seen] = 0.45 * picture[wet] + 0.55 * blue, UNKNOWN_RGB
     pixel_m = np.hypot(*frame.metres_from_pixels)
     lines: dict[str, list[str]] = {"not seen": [], "passable": [], "flooded": []}
@@ -51,6 +53,7 @@ def write_flood_report(
         summary=summary,
         picture=jpeg(picture),
         size_m=(pixel_m * frame.shape[::-1]).tolist(),
+        lacks_depth=bool(np.isnan(deepness).any()),
         lines=lines,
         cut=sorted((v for v in verdicts if v.status == "flooded"), key=lambda v: -v.flooded_m),
         nonce=secrets.token_urlsafe(),
