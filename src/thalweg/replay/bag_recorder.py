@@ -19,7 +19,7 @@ from thalweg.ros_io.incoming import FLU_FROM_FRD, POSE_INPUTS
 from thalweg.ros_io.markers import RecentSpills, markers
 from thalweg.ros_io.outgoing import Fields
 from thalweg.scaling import fit_within
-from thalweg.sources.recording import Frame
+from thalweg.sources.recording import Frame, Size
 
 # RViz shows raw images everywhere and compressed ones only with a plug-in, but raw ones are large.
 _OVERLAY_HZ, _OVERLAY_PX = 5, 480
@@ -84,17 +84,23 @@ class BagRecorder:
     def _add_images(self, frame: Frame) -> None:
         head = outgoing.header(frame.time_s, _FRAMES.camera)
         size = fit_within(frame.size, self._config.live.long_side_px)
-        lens = None
-        with suppress(ThalwegError):  # a frame that does not fit the calibration
-            lens = self._localizer.mount.known_lens(frame)
-        info = outgoing.camera_info(head, size, lens)
+        info = self._camera_info(head, size, frame)
         self._write("/thalweg/camera_info", "sensor_msgs/msg/CameraInfo", info)
         compressed = outgoing.compressed_image(head, frame.picture(size))
-        self._write("/thalweg/image/compressed", "sensor_msgs/msg/CompressedImage", compressed)
+        topic = "/thalweg/image_rect" if frame.is_rectified else "/thalweg/image"
+        self._write(f"{topic}/compressed", "sensor_msgs/msg/CompressedImage", compressed)
         if self._overlay_limiter.is_due(frame.time_s):
             picture = frame.picture(fit_within(frame.size, _OVERLAY_PX))
             overlay = drawing.overlay(picture, self._trip.water, self._trip.spill)
             self._write("/thalweg/overlay", "sensor_msgs/msg/Image", outgoing.image(head, overlay))
+
+    def _camera_info(self, head: Fields, size: Size, frame: Frame) -> Fields:
+        heard, lens = frame.camera_info, None
+        if heard and (frame.is_rectified or heard.region or len(set(heard.binning)) > 1):
+            return outgoing.camera_info_as_heard(head, heard)
+        with suppress(ThalwegError):  # a frame that does not fit the calibration
+            lens = self._localizer.mount.known_lens(frame)
+        return outgoing.camera_info(head, size, lens)
 
     def _add_grid(self, state: GridState) -> None:
         on_boat, on_map = (outgoing.header(state.time_s, f) for f in (_FRAMES.base, _FRAMES.odom))
