@@ -10,6 +10,7 @@ from typing import Any
 from thalweg.errors import ThalwegError
 from thalweg.files import replacing
 from thalweg.inference.model_file import Precision
+from thalweg.interruption import holding_signals
 
 _OLDEST = (8, 6)
 # From here on the precision flags are deprecated, and then gone.
@@ -65,16 +66,17 @@ def build_engine(
     config.set_memory_pool_limit(trt.MemoryPoolType.WORKSPACE, _WORKSPACE_BYTES)
     for flag in builder_flags:
         config.set_flag(getattr(trt.BuilderFlag, flag))
-    monitor = _monitor(trt, progress) if hasattr(trt, "IProgressMonitor") else None  # not in 8.6
-    if monitor:
-        config.progress_monitor = monitor
     earlier = config.create_timing_cache(
         timing_cache.read_bytes() if timing_cache.exists() else b""
     )
     timings = earlier if earlier is not None else config.create_timing_cache(b"")
     if timings is not None:
         config.set_timing_cache(timings, False)
-    engine = builder.build_serialized_network(network, config)
+    # TensorRT swallows an exception from its monitor, which has to cancel the build instead.
+    with holding_signals() as signals:
+        if hasattr(trt, "IProgressMonitor"):  # not in 8.6
+            config.progress_monitor = _kept_alive = _monitor(trt, progress, signals)
+        engine = builder.build_serialized_network(network, config)
     if engine is None:
         raise ThalwegError("TensorRT could not build the engine; its own message is above")
     if (timings := config.get_timing_cache()) is not None:
@@ -94,7 +96,7 @@ def _version(module: Any) -> tuple[int, ...]:
     return tuple(int(part) for part in module.__version__.split(".")[:2])
 
 
-def _monitor(trt: Any, progress: Callable[[float], None]) -> Any:
+def _monitor(trt: Any, progress: Callable[[float], None], signals: list[int]) -> Any:
     class Monitor(trt.IProgressMonitor):  # type: ignore[misc]
         def __init__(self) -> None:
             trt.IProgressMonitor.__init__(self)
@@ -112,6 +114,6 @@ def _monitor(trt: Any, progress: Callable[[float], None]) -> Any:
             for done, steps in reversed(self.phases.values()):
                 share = min((done + share) / steps, 1)
             progress(share)
-            return True
+            return not signals
 
     return Monitor()
