@@ -180,3 +180,22 @@ ANDROID = {"com.android.version": "14"}
 def test_a_phone_s_tags_give_its_start_and_speed(tmp_path, name, tags, handler, start_s, length_s):
     _, times_s = opened(write_tagged(tmp_path / f"{name}.mp4", tags, handler))
     assert times_s == pytest.approx(start_s + np.arange(100) * length_s / 100, abs=0.05)
+
+
+@pytest.mark.parametrize(
+    ("speed", "date_format"), [(60, "%H:%M:%S"), (0.25, "%H:%M:%S.%f"), (1, "%H:%M:%S")]
+)
+def test_a_dji_video_runs_at_the_speed_of_its_srt_s_dates(tmp_path, speed, date_format):
+    video = write_video(tmp_path / "DJI_0001.MP4", range(0, 20_000, 100), size=(16, 16))
+    cues = []
+    for n in range(200):
+        moment = datetime.fromtimestamp(START_S + n * speed / 10, timezone.utc)
+        cue = f"00:00:{n // 10:02},{n % 10}00"
+        cues.append(
+            f"{n + 1}\n{cue} --> {cue}\n2025-06-01 {moment.strftime(date_format)[:12]}\n"
+            f"[latitude: {40 + n * speed * 1e-5:.7f}] [longitude: 10.000000] [rel_alt: 40.0]\n\n"
+        )
+    video.with_suffix(".SRT").write_text("".join(cues))
+    recording, times_s = opened(video)
+    assert times_s == pytest.approx(np.arange(200) * speed / 10, abs=0.01)
+    assert recording.telemetry.fixes.times[-1] - START_S == pytest.approx(times_s[-1], abs=0.01)

@@ -4,9 +4,17 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from thalweg.config import Config
-from thalweg.sources.opening import is_bag, open_recordings, read_telemetry, require_overlap
+from thalweg.replay.track_clock import align_to_track
+from thalweg.sources.opening import (
+    is_bag,
+    open_recordings,
+    read_telemetry,
+    require_dates,
+    require_overlap,
+)
 from thalweg.sources.recording import Recording
 from thalweg.sources.telemetry import Telemetry
+from thalweg.sources.video import VideoRecording
 
 
 def open_inputs(
@@ -18,7 +26,15 @@ def open_inputs(
     for_track = track is not None and not any(map(is_bag, inputs))
     recordings = open_recordings(inputs, config.pose, topics, subtitles)
     fixes = read_telemetry(track, topics if for_track else ()) if track else None
+    if track is None or fixes is None:
+        return recordings, None
+    require_dates(fixes, track)
+    recordings[0].notes += fixes.notes
     for recording in recordings:
-        if track and fixes:
-            require_overlap(fixes, track, recording)
+        recording.is_aerial |= fixes.is_aerial
+    if videos := [each for each in recordings if isinstance(each, VideoRecording)]:
+        fixes = align_to_track(videos, fixes, config)
+    for recording in recordings:
+        require_overlap(fixes, track, recording)
+    recordings.sort(key=lambda recording: recording.start_s)
     return recordings, fixes

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from thalweg.arrays import Floats
 from thalweg.clock import is_dated, iso_of, seconds_of
 from thalweg.config import PoseConfig
 from thalweg.errors import ThalwegError, require_file
@@ -81,16 +82,24 @@ def read_telemetry(path: Path, topics: Sequence[str] = ()) -> Telemetry:
     return recording.telemetry
 
 
-def require_overlap(track: Telemetry, path: Path, recording: Recording) -> None:
+def require_dates(track: Telemetry, path: Path) -> None:
     times = track.fixes.times
     if not times:
         raise ThalwegError(f"{path}: holds no valid fix")
     if not is_dated(times[0]):
         raise ThalwegError(f"{path}: has times of day but no date, which NMEA gives in RMC")
+
+
+def overlaps(recording: Recording, times_s: Sequence[float] | Floats) -> bool:
+    return bool(times_s[0] <= recording.end_s and recording.start_s <= times_s[-1])
+
+
+def require_overlap(track: Telemetry, path: Path, recording: Recording) -> None:
+    times = track.fixes.times
     if not is_dated(recording.start_s):
         mend = "give it with --start-time" if recording.is_continuous else "they need EXIF times"
         raise ThalwegError(f"{recording.name}: no capture time to match to the track; {mend}")
-    if times[-1] < recording.start_s or times[0] > recording.end_s:
+    if not overlaps(recording, times):
         raise ThalwegError(
             f"{path}: runs from {iso_of(times[0])} to {iso_of(times[-1])}, but {recording.name} "
             f"starts at {iso_of(recording.start_s)}; if the camera's clock is off or on local "

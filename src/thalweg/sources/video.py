@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import accumulate
 from pathlib import Path
 
+from thalweg.faults import Fault
 from thalweg.readings import Sensor
 from thalweg.sources import dji_srt
 from thalweg.sources.capture_clock import CaptureClock, Stamp
@@ -22,35 +23,38 @@ class VideoRecording:
     has_own_frame = False
 
     def __init__(self, files: list[VideoFile], subtitles: Path | None = None) -> None:
-        self._files, paths = files, [file.path for file in files]
-        *self._offsets_s, self._played_s = accumulate((f.duration_s for f in files), initial=0.0)
+        self.files, paths = files, [file.path for file in files]
+        *self.offsets_s, self.played_s = accumulate((f.duration_s for f in files), initial=0.0)
         self.name = str(paths[0])
         self.notes: list[str] = []
         self.sensors: dict[Sensor, str] = {}
         self.damage: list[str] = []
+        self.fault: Fault | None = None  # of every frame
         self.telemetry = Telemetry()
-        for file, offset_s in zip(files, self._offsets_s, strict=True):
+        for file, offset_s in zip(files, self.offsets_s, strict=True):
             self.telemetry.extend(file.telemetry, offset_s)
         flights = {
             offset_s: dji_srt.read_subtitles(path)
-            for file, offset_s in zip(files, self._offsets_s, strict=True)
+            for file, offset_s in zip(files, self.offsets_s, strict=True)
             if (path := subtitles or dji_srt.beside(file.path))
         }
         tags, utc = files[0].tags, self._joined(file.stamps.utc for file in files)
         counted = self._joined(file.stamps.camera for file in files)
         clocks = {
+            "its SRT's dates": flights[0].clock if 0 in flights else CaptureClock(),
             "its GPS times": CaptureClock.fit(utc),
             "its camera's clock": CaptureClock.fit(counted),
             "its capture rate": CaptureClock.at_speed(tags.speed),
         }
-        self.start_s, self.end_s, self.clock = 0.0, self._played_s, CaptureClock()
+        self.start_s, self.end_s, self.clock = 0.0, self.played_s, CaptureClock()
         if source := next((name for name, each in clocks.items() if not each.is_real_time), None):
             self.set_clock(clocks[source], source)
         self.is_aerial, local_start_s = False, None
         for offset_s, flight in flights.items():
-            self.telemetry.extend(flight.telemetry, offset_s)
+            self.telemetry.extend(flight.telemetry, self.clock.elapsed_s(offset_s))
             self.is_aerial |= bool(flight.telemetry.fixes or flight.telemetry.height)
             local_start_s = local_start_s or flight.local_start_s
+        self.is_on_gps_time = bool(utc)
         stated_s = self.clock.start_s(utc) if utc else tags.created_s
         if stated_s and not utc and tags.is_dated_at_its_end(self.end_s):
             stated_s -= self.end_s
@@ -73,28 +77,28 @@ class VideoRecording:
         self.telemetry.shift(-self.start_s)
         clock.retime(self.telemetry)
         self.telemetry.shift(self.start_s)
-        self.clock, length_s = clock, clock.elapsed_s(self._played_s)
+        self.clock, length_s = clock, clock.elapsed_s(self.played_s)
         self.end_s = self.start_s + length_s
-        kind = "a time-lapse" if length_s > self._played_s else "in slow motion"
+        kind = "a time-lapse" if length_s > self.played_s else "in slow motion"
         self.notes.append(
-            f"{self._files[0].path.name} is {kind}: by {source}, its {self._played_s:.1f} s took "
+            f"{self.files[0].path.name} is {kind}: by {source}, its {self.played_s:.1f} s took "
             f"{length_s:.1f} s to record. Each frame has the time at which it was taken."
         )
 
     def frames(self) -> Iterator[tuple[Frame, float]]:
-        for file, offset_s in zip(self._files, self._offsets_s, strict=True):
+        for file, offset_s in zip(self.files, self.offsets_s, strict=True):
             for time_s, size, picture in file.decode():
                 origin, played_s = f"{file.path.name} at {time_s:.1f} s", offset_s + time_s
                 taken_s = self.start_s + self.clock.elapsed_s(played_s)
-                frame = Frame(taken_s, size, picture, origin, self.telemetry)
-                yield frame, played_s / self._played_s if self._played_s else 0.0
+                frame = Frame(taken_s, size, picture, origin, self.telemetry, fault=self.fault)
+                yield frame, played_s / self.played_s if self.played_s else 0.0
             if file.damage:
                 self.damage.append(file.damage)
 
     def _joined(self, chapters: Iterable[list[Stamp]]) -> list[Stamp]:
         return [
             (offset_s + played_s, read_s)
-            for stamps, offset_s in zip(chapters, self._offsets_s, strict=True)
+            for stamps, offset_s in zip(chapters, self.offsets_s, strict=True)
             for played_s, read_s in stamps
         ]
 

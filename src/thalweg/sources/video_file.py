@@ -3,9 +3,10 @@
 import math
 import threading
 from array import array
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
+from itertools import dropwhile
 from pathlib import Path
 
 import av
@@ -26,8 +27,10 @@ _OPTIONS = {
     "protocol_whitelist": "file",
 }
 _SHORTFALL_S = 1.0
+_FASTEST_HZ = 240.0  # a header may claim a thousand
 _scalers = threading.local()
 
+Packets = Iterator[av.Packet]  # type: ignore[type-arg]
 Decoded = tuple[float, Size, Callable[[Size], Image]]
 
 
@@ -44,6 +47,9 @@ class VideoFile:
             self.duration_s = own_s or (container.duration or 0) / av.time_base
             tags = stream.metadata | container.metadata
             self.tags = read_tags(path, tags, float(stream.average_rate or 0))
+            self.pixels = stream.codec_context.width * stream.codec_context.height
+            self.has_sound = bool(container.streams.audio)
+            self.rate_hz = min(float(stream.average_rate or 30), _FASTEST_HZ)
             self.telemetry, self.stamps = gpmf.read_video_payloads(self._payloads(container))
         if len(self.telemetry.camera_tilt):
             self._turn_tilt_upright()
@@ -78,6 +84,39 @@ class VideoFile:
             self.damage = f"{self.path}: cut off after {time_s:.1f} of {self.duration_s:.1f} s"
         elif broken:
             self.damage = f"{self.path}: cut off or damaged: {broken} frame(s) could not be decoded"
+
+    def keyframes_before(self, times_s: Sequence[float]) -> list[float]:
+        """Where decoding can start, for each time. Fewer, if the file cannot be sought in."""
+        found = []
+        with self._open() as container, suppress(av.FFmpegError):
+            for time_s in times_s:
+                if key := next(self._from_keyframe(container, time_s), None):
+                    found.append(float((key.pts or 0) * (key.time_base or 0)) - self._zero_s)
+        return found
+
+    def excerpts(self, spans_s: Sequence[tuple[float, float]]) -> Iterator[Iterator[Decoded]]:
+        """As `decode`, over each span that starts at a keyframe. Damage just ends an excerpt."""
+        with self._open() as container:
+            for start_s, end_s in spans_s:
+                yield self._excerpt(container, start_s, end_s)
+
+    def _excerpt(
+        self, container: InputContainer, start_s: float, end_s: float
+    ) -> Iterator[Decoded]:
+        stream = container.streams.video[0]
+        with suppress(av.FFmpegError):
+            for packet in self._from_keyframe(container, start_s):
+                for frame in stream.decode(packet):
+                    if frame.time is None or (time_s := frame.time - self._zero_s) > end_s:
+                        return
+                    size = upright_size(frame, float(stream.sample_aspect_ratio or 1))
+                    yield time_s, size, partial(picture_of, frame)
+
+    def _from_keyframe(self, container: InputContainer, time_s: float) -> Packets:
+        stream = container.streams.video[0]
+        container.seek(round((time_s + self._zero_s) / (stream.time_base or 1)), stream=stream)
+        # MPEG-TS has no index, so a seek lands between keyframes.
+        return dropwhile(lambda packet: not packet.is_keyframe, container.demux(stream))
 
     def _open(self) -> InputContainer:
         try:
@@ -132,7 +171,7 @@ def _quarter_turns(frame: av.VideoFrame) -> int:
     return round(frame.rotation / 90) % 4
 
 
-def _packets(packets: Iterator[av.Packet]) -> Iterator[av.Packet]:  # type: ignore[type-arg]
+def _packets(packets: Packets) -> Packets:
     """Ends quietly where the file breaks off; `decode` reports that from how far it got."""
     try:
         yield from packets
