@@ -38,12 +38,12 @@ def since_boot(time_s):
     return 500 + time_s
 
 
-def trip(path, camera=utc, fix=utc, imu=utc, recorder=utc, imus=None):
+def trip(path, camera=utc, fix=utc, imu=utc, recorder=utc, imus=None, imu_frame="imu"):
     """Northwards. Each clock turns the true time into its own."""
     messages = []
     for time_s in np.arange(0, SECONDS, 0.05).tolist():
         for topic, turn in (imus or {"/imu": NORTH}).items():
-            fields = {"header": outgoing.header(imu(time_s), "imu"), "orientation": turn}
+            fields = {"header": outgoing.header(imu(time_s), imu_frame), "orientation": turn}
             messages.append((recorder(time_s + 0.01), topic, IMU, fields))
         if round(time_s * 20) % 4 == 0:
             place = Fix(*DATUM.to_degrees(0, SPEED_MPS * time_s), 2)
@@ -216,3 +216,8 @@ def test_in_a_bag_the_constant_identity_is_set_aside_and_loses_a_tie(tmp_path):
     (alone,) = open_recordings([trip(tmp_path / "b", imus=livox)], PoseConfig())
     assert both.sensors["imu"] == "/imu"
     assert "imu" not in alone.sensors and "/livox/imu is set aside" in alone.notes[1]
+
+
+def test_the_identity_in_north_east_down_is_a_boat_that_heads_north(tmp_path):
+    usable, said = replayed(trip(tmp_path, imus={"/ap/imu": {"w": 1.0}}, imu_frame="base_link_ned"))
+    assert all(usable[8:]) and "imu from /ap/imu" in said and "set aside" not in said

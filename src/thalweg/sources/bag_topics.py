@@ -14,7 +14,7 @@ from thalweg.ros_io.camera_topics import (
 )
 from thalweg.ros_io.images import format_of, is_depth
 from thalweg.ros_io.imu import has_no_filter, is_identity
-from thalweg.ros_io.incoming import GIMBAL_STATUS, POSE_INPUTS, Message
+from thalweg.ros_io.incoming import GIMBAL_STATUS, POSE_INPUTS, Message, is_north_east_down
 from thalweg.ros_io.pose_reader import imu_set_aside
 
 _OWN_PICTURES = ("/thalweg/overlay", "/thalweg/water/mask", "/thalweg/spill/mask")
@@ -89,7 +89,8 @@ def _is_always_identity(imus: Iterator[Message]) -> bool:
     """A filter may take a while to start, but a long run of a live gyro without one settles it."""
     unfiltered = 0
     for imu in imus:
-        if not is_identity(imu):
+        # North-east-down is never a driver's default, so there it may mean "level and north".
+        if not is_identity(imu) or (is_north_east_down(imu) and not has_no_filter(imu)):
             return False
         if (unfiltered := unfiltered + has_no_filter(imu)) >= _UNFILTERED_MESSAGES:
             break
