@@ -194,7 +194,7 @@ def test_the_sample_of_a_long_video_is_bounded_and_spread(tmp_path, suffix):
     (video,) = open_recordings([path], BOAT.pose)
     (runs,) = plan_runs(video, SampleSize(24, 0.9, 0.06), 0.35, 1)
     times_s = [frame.time_s for frames in runs.frames() for frame in frames]
-    assert 100 <= len(times_s) <= 130 and max(np.diff([0, *times_s, 600])) < 30
+    assert len(times_s) == 24 * 6 and max(np.diff([0, *times_s, 600])) < 30
 
 
 def test_a_clock_that_is_hours_off_and_unsettled_is_still_refused(boat, straight, tmp_path):

@@ -189,7 +189,7 @@ class _Seen:
         )
         # Each step's travel is from the nose as it pointed at that step's start.
         changes_rad = turns_rad[:-1] + np.angle(self._travel[1:] * self._travel[:-1].conj())
-        rates = (changes_rad / np.diff(middles_s))[kept]
+        rates = changes_rad[kept] / np.diff(middles_s)[kept]
         tolerance = math.radians(2) + 0.2 * (np.abs(rates) + self._spin_rad_s[1:][kept])
         return Cue(
             middles_s[:-1][kept], middles_s[1:][kept], rates, rates, tolerance, _course(track)

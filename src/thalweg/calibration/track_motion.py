@@ -10,6 +10,7 @@ from thalweg.sources.series import Series
 from thalweg.sources.telemetry import Telemetry
 
 _STEP_S = 0.2
+_MOST_OFFSETS = 20_000
 _LONGEST_FIX_GAP_S, _LONGEST_YAW_GAP_S, _LONGEST_TILT_GAP_S = 6.0, 1.5, 0.3
 _SLOWEST_COURSE_MPS = 0.4
 _SMOOTHING_S = (0.7, 2.5)
@@ -91,7 +92,7 @@ class TrackMotion:
 
     def farthest_m(self, times_s: Floats, offsets_s: Floats) -> float:
         """The most that any of those offsets moves the place at any of those times."""
-        shifted_s = times_s[:, None] + offsets_s
+        shifted_s = times_s[:, None] + offsets_s[:: len(offsets_s) // _MOST_OFFSETS + 1]
         beyond_s = np.abs(shifted_s - np.clip(shifted_s, *self.times_s[[0, -1]]))
         moved_m = np.interp(shifted_s, self.times_s, self.places_m)
         moved_m -= np.interp(times_s, self.times_s, self.places_m)[:, None]

@@ -27,7 +27,7 @@ _OPTIONS = {
     "protocol_whitelist": "file",
 }
 _SHORTFALL_S = 1.0
-_FASTEST_HZ = 240.0  # a header may claim a thousand
+_FASTEST_HZ = 480.0  # a header may claim a thousand
 _scalers = threading.local()
 
 Packets = Iterator[av.Packet]  # type: ignore[type-arg]
@@ -46,10 +46,11 @@ class VideoFile:
             own_s = float((stream.duration or 0) * (stream.time_base or 0))
             self.duration_s = own_s or (container.duration or 0) / av.time_base
             tags = stream.metadata | container.metadata
-            self.tags = read_tags(path, tags, float(stream.average_rate or 0))
+            rate_hz = float(stream.average_rate or 0)
+            self.tags = read_tags(path, tags, rate_hz)
             self.pixels = stream.codec_context.width * stream.codec_context.height
             self.has_sound = bool(container.streams.audio)
-            self.rate_hz = min(float(stream.average_rate or 30), _FASTEST_HZ)
+            self.rate_hz = rate_hz if 0 < rate_hz <= _FASTEST_HZ else 30.0
             self.telemetry, self.stamps = gpmf.read_video_payloads(self._payloads(container))
         if len(self.telemetry.camera_tilt):
             self._turn_tilt_upright()
@@ -107,10 +108,13 @@ class VideoFile:
         with suppress(av.FFmpegError):
             for packet in self._from_keyframe(container, start_s):
                 for frame in stream.decode(packet):
-                    if frame.time is None or (time_s := frame.time - self._zero_s) > end_s:
+                    if frame.time is None:
                         return
                     size = upright_size(frame, float(stream.sample_aspect_ratio or 1))
-                    yield time_s, size, partial(picture_of, frame)
+                    yield frame.time - self._zero_s, size, partial(picture_of, frame)
+                    # The frame after the end is included, however uneven the rate.
+                    if frame.time - self._zero_s >= end_s:
+                        return
 
     def _from_keyframe(self, container: InputContainer, time_s: float) -> Packets:
         stream = container.streams.video[0]

@@ -45,7 +45,7 @@ class Runs:
 def plan_runs(video: VideoRecording, size: SampleSize, step_s: float, speed: float) -> list[Runs]:
     """Each is long enough to hold two frames that were taken `step_s` apart."""
     first = video.files[0]
-    shortest_s = step_s / speed + 1.5 / first.rate_hz
+    shortest_s = step_s / speed + 0.5 / first.rate_hz
     allowed_s = size.share * max(
         video.played_s, _PIXELS_A_SHARE / max(first.pixels * first.rate_hz, 1)
     )
