@@ -93,8 +93,9 @@ def logs(folder: Path) -> Iterator[Case]:
             when = (iso_of(time_s), iso_of(time_s), time_s, time_s)
             row = Attributes("sheen", 50, 0.9, *when, 3, lat, lon, 4, "outline", "imu", "a.jpg")
             spills.append(Spill(n + 1, shapely.Point(lon, lat).buffer(4e-5), row, Evidence(photo)))
-        with closing(SpillLog(path := folder / f"{count}.gpkg")) as log:
-            log.write([(spill, []) for spill in spills])
+        with closing(SpillLog(path := folder / f"{count}.gpkg")) as log, log.writing():
+            for spill in spills:
+                log.add_spill(spill, [])
         yield f"report, {count:,} events", ("report", path, "--out", folder / "report.html")
         yield f"export, {count:,} events", ("export", path, "--out", folder / "events.geojson")
 

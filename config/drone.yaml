@@ -12,3 +12,4 @@ pose:
   course_error_deg: 25
   tilt_error_deg: 2
   unmeasured_tilt_deg: 3
+  unmeasured_height_error_m: 80  # up to the usual ceiling of 120 m; lower it if you know the height

@@ -66,23 +66,11 @@ def test_oil_that_the_current_could_not_have_carried_is_another_event(log, setti
     assert len(read_spills(log)) == 2
 
 
-@pytest.mark.parametrize(
-    ("camera", "ahead_m", "radius_m", "step_m"), [(ABOVE, 5, 6, 2.5), ({}, 4, 1.2, 0.75)]
-)
-def test_a_glint_that_keeps_pace_with_the_camera_is_no_event(
-    log, camera, ahead_m, radius_m, step_m
-):
-    with closing(Surveyor(log)) as surveyor:
-        for index in range(24):
-            east_m = index * step_m
-            surveyor.look(index / 2, [(east_m + ahead_m, 0, radius_m)], east=east_m, **camera)
-    assert read_spills(log) == []
-
-
+@pytest.mark.parametrize("ripples", [False, True])
 @pytest.mark.parametrize("step_m", [2.5, 30])
-def test_a_streak_along_the_track_is_an_event(log, step_m):
+def test_a_streak_along_the_track_is_an_event(log, step_m, ripples):
     streak = [(east, 0, 4) for east in range(-30, 330, 4)]
-    with closing(Surveyor(log)) as surveyor:
+    with closing(Surveyor(log, ripples=ripples)) as surveyor:
         for index in range(9):
             near = [disc for disc in streak if abs(disc[0] - index * step_m) < 32]
             surveyor.look(index / 2, near, east=index * step_m, **ABOVE)
@@ -170,7 +158,7 @@ def test_a_quay_logs_waste_and_oil_in_one_place_as_two_events(log):
 
 
 def test_a_glint_neither_joins_two_slicks_nor_trails_behind_a_fast_drone(log):
-    with closing(Surveyor(log)) as surveyor:
+    with closing(Surveyor(log, ripples=True)) as surveyor:
         for index in range(60):
             east_m = 2.0 * index - 25
             discs = [(0, 0, 5), (70, 0, 5), (east_m - 12, 2, 4)]

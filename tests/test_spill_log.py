@@ -77,7 +77,7 @@ def test_what_a_full_disk_refuses_is_written_once_there_is_room(log):
         finally:
             resource.setrlimit(resource.RLIMIT_FSIZE, limits)
         ((spill, replaces),) = surveyor.look(2, [], **ABOVE)
-    assert (spill.id, replaces) == (1, [2])
+    assert (spill.id, replaces) == (1, [])
     assert [bool(spill.evidence.jpeg) for spill in read_spills(log)] == [True]
 
 

@@ -56,7 +56,7 @@ class CameraConfig(Settings):
 
 class PoseConfig(Settings):
     clock_offset_s: float = Field(default=0, ge=-2e9, le=2e9)
-    stamp_offsets_s: dict[Stamped, Annotated[float, Field(ge=-4e9, le=4e9)]] = {}
+    stamp_offsets_s: dict[Stamped, Annotated[float, Field(ge=-4e9, le=4e9)]] = Field(default={})
     start_time: datetime | None = None
     fixed_lat: float | None = Field(default=None, ge=-90, le=90)
     fixed_lon: float | None = Field(default=None, ge=-180, le=180)
@@ -70,6 +70,7 @@ class PoseConfig(Settings):
     course_error_deg: float = Field(default=15, ge=0, le=90)
     tilt_error_deg: float = Field(default=0.5, ge=0, le=20)
     unmeasured_tilt_deg: float = Field(default=1.0, ge=0, le=20)
+    unmeasured_height_error_m: float = Field(default=0, ge=0)
     timing_error_s: float = Field(default=0.03, ge=0, le=0.15)
     drift_mps: float = Field(default=0.1, ge=0)
 

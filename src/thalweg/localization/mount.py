@@ -1,6 +1,7 @@
 """The camera on its vehicle: from a pose to a view, with every assumption on record."""
 
 import math
+from dataclasses import replace
 from functools import lru_cache
 
 import cv2
@@ -51,6 +52,11 @@ class CameraMount(LensChoice):
 
         None when the camera's height or tilt is not known.
         """
+        if self._config.vehicle == "boat" and frame.telemetry and frame.telemetry.is_aerial:
+            # A drone's picture among a boat's: the boat's mount and lens say nothing of it.
+            flown = frame.telemetry.height.at(frame.time_s, 2.0, 1.0)
+            in_flight = replace(pose, height_m=flown[0] if flown else None)
+            return CameraMount(Config(vehicle="drone")).view(frame, in_flight, size)
         camera, errors = self._camera, self._config.pose
         lens = self.known_lens(frame)
         # A wrong focal length scales the picture on the water, much as a wrong height does.
@@ -116,6 +122,8 @@ class CameraMount(LensChoice):
         if camera.height_m is not None:
             if self._config.vehicle == "drone":
                 self._assume(f"the configured height of {camera.height_m:g} m, as none is recorded")
+                error_m = self._config.pose.unmeasured_height_error_m
+                return camera.height_m, max(camera.height_error_m, error_m)
             return camera.height_m, camera.height_error_m
         if self._config.vehicle != "boat":
             return None

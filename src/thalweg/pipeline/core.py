@@ -21,8 +21,9 @@ from thalweg.pipeline.perception import (
     spill_mask,
     water_mask,
 )
-from thalweg.pipeline.spill_half import SpillHalf, Update
+from thalweg.pipeline.spill_half import SpillHalf
 from thalweg.sources.recording import Frame
+from thalweg.spills.recorder import Update
 
 
 @dataclass(eq=False)
@@ -93,8 +94,8 @@ class Core:
         """Runs those models. It is safe from any thread, ahead of `process`."""
         frame = work.frame
         # A model that asks for the horizon has to wait until the frame's attitude is in.
-        if work.wants_water and not (water := self.segmenters["water"]).model.card.horizon:
-            work.water = water_mask(frame, water, self.localizer.tilted_view)
+        if work.wants_water and not self.segmenters["water"].model.card.horizon:
+            work.water = self._water_mask(frame)
         if work.wants_spill:
             frame.picture(self.segmenters["spill"].size)  # a damaged image is no fault of the log's
             try:
@@ -120,7 +121,7 @@ class Core:
         jobs = self.spills.jobs(now_s, may_wait=False)
         updates = [update for each in jobs for update in self.spills.record(each)]
         estimate = job.estimate if job else None
-        if self.grids is None:
+        if self.grids is None or (frame.telemetry and frame.telemetry.is_aerial):
             estimate = self.localizer.estimate(frame.time_s)
         step = self.tick(now_s)
         return Step(step.state, step.faults, job, estimate, spill.mask if spill else None, updates)
@@ -132,8 +133,8 @@ class Core:
             step = Step(None, tuple(self.spills.faults(now_s)))
         else:
             # The grid's faults already say all else that the spill log could.
-            state, failure = self.grids.tick(now_s), self.spills.failure
-            step = Step(state, (*state.faults, failure) if failure else state.faults)
+            state = self.grids.tick(now_s)
+            step = Step(state, (*state.faults, *self.spills.own_faults))
         self.health.note(now_s, step.faults, step.state.is_usable if step.state else None)
         return step
 
@@ -143,8 +144,15 @@ class Core:
     def _water(self, work: Work) -> Perceived | None:
         frame, mask = work.frame, work.water
         if mask is None and work.wants_water:
-            mask = water_mask(frame, self.segmenters["water"], self.localizer.tilted_view)
-        return self._judged(self._perception[0], frame, mask) if mask else None
+            mask = self._water_mask(frame)
+        seen = self._judged(self._perception[0], frame, mask) if mask else None
+        if seen and work.wants_water:  # the model's mask, and not the user's own
+            return self._perception[0].righted(seen, self.segmenters["water"], self._stands_alone)
+        return seen
+
+    def _water_mask(self, frame: Frame) -> Segmentation:
+        model, roll_deg = self.segmenters["water"], self.config.camera.roll_deg
+        return water_mask(frame, model, self.localizer.tilted_view, roll_deg)
 
     def _judged(self, perception: Perception, frame: Frame, mask: Segmentation) -> Perceived | None:
         return Perceived(frame, mask) if self._stands_alone else perception.judge(frame, mask)

@@ -9,10 +9,12 @@ from pathlib import Path
 from thalweg.config import Config
 from thalweg.errors import ThalwegError
 from thalweg.faults import LATE_IMAGES, STOPPED_CLOCK, Fault, FaultKind, blindness
+from thalweg.geometry.pose import Pose
+from thalweg.geometry.view import View
 from thalweg.localization.estimator import PoseEstimate
 from thalweg.pipeline.localizer import Localizer, Placement
 from thalweg.pipeline.perception import Perceived
-from thalweg.spills.recorder import SpillRecorder
+from thalweg.spills.recorder import SpillRecorder, Update
 from thalweg.spills.records import Evidence, Spill
 
 _log = logging.getLogger(__name__)
@@ -20,7 +22,11 @@ UNFORESEEN = "unforeseen"  # the subject of a fault that is not the disk's or th
 _NO_MASK = Fault(FaultKind.NO_IMAGE, "stale input: no spill mask", subject="spill")
 _NO_FIX = Fault(FaultKind.NO_POSITION, "no fix: spills get no position", False, "spill")
 
-Update = tuple[Spill, list[int]]  # an event as it now is, and the ids of those that it replaces
+# A stamp that is older than this, or still to come, is on another clock than the sensors'.
+_OLDEST_STAMP_S = 8.0
+_LONGEST_LAG_S = 60.0
+# A vehicle that is still and straight now may not have been then.
+_SLOWEST_MPS, _GENTLE_TURN_RAD_S = 1.0, 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,15 +34,28 @@ class LoggingJob:
     spill: Perceived
     estimate: PoseEstimate
     placement: Placement  # on the Earth
+    level: View | None  # by the mount alone
+    disproofs: int  # the localizer's count
+
+
+@dataclass(frozen=True, eq=False)
+class _Heard:
+    spill: Perceived
+    received_s: float
+    time_s: float  # when it was taken, on the sensors' clock
+    time_error_s: float
 
 
 class SpillHalf:
     """Give it masks, take its `jobs`, and `record` each. Only that is slow."""
 
     def __init__(self, config: Config, localizer: Localizer, log: Path | None) -> None:
-        self._config, self._localizer, self._path = config, localizer, log
-        self._recorder: SpillRecorder | None = None
-        self._waiting: deque[tuple[Perceived, float]] = deque()
+        self._config, self._localizer = config, localizer
+        self._recorder = SpillRecorder(log, config.spills)
+        self._waiting: deque[_Heard] = deque()
+        self._disproofs = localizer.disproofs
+        self.has_had_fix = self._is_closed = False
+        self.contradiction: Fault | None = None  # the latest
         self._water: Perceived | None = None
         self._received_s, self._stands_alone = -math.inf, False
         self._stamp_s = self._used_s = -math.inf
@@ -46,58 +65,54 @@ class SpillHalf:
         self._events: dict[int, Spill] = {}
         self.events: tuple[Spill, ...] = ()  # of this run, without their photos
 
-    def open(self) -> SpillRecorder:
+    def open(self) -> None:
         """Opens the log now, and raises if it cannot. Otherwise each job tries to."""
-        self._recorder = self._recorder or SpillRecorder(self._path, self._config.spills)
-        return self._recorder
+        self._recorder.open()
 
     def begin(self, stands_alone: bool = False) -> None:
         """Starts a recording. A photo stands alone: it needs no second look."""
         self._stands_alone, self._water, self._stamp_s = stands_alone, None, -math.inf
-        if self._recorder:
-            self._recorder.break_sequence()
+        self._recorder.break_sequence()
 
     def add_water(self, water: Perceived) -> None:
         self._water = water
 
     def add(self, spill: Perceived, now_s: float) -> None:
-        frame, last_s = spill.frame, self._stamp_s
-        self._stamp_s, self._clock_faults = frame.time_s, []
-        if not self._stands_alone and frame.time_s <= last_s:
+        """`now_s` is when it came, on the clock of the pose's sensors."""
+        time_s, last_s, error_s = spill.frame.time_s, self._stamp_s, 0.0
+        self._stamp_s, self._clock_faults = time_s, []
+        lag_s, max_age_s = now_s - time_s, self._config.live.max_age_s
+        if not self._stands_alone and time_s <= last_s:
             self._clock_faults.append(STOPPED_CLOCK)
-            if frame.time_s == last_s:
+            if time_s == last_s:
                 # Looks at one instant count as one, so the oil would never be logged.
-                frame = replace(frame, time_s=max(now_s, self._used_s + 1e-3))
-        elif abs(now_s - frame.time_s) > self._config.live.max_age_s:
+                time_s = max(now_s, self._used_s + 1e-3)
+        elif abs(lag_s) > max_age_s:
             self._clock_faults.append(LATE_IMAGES)
-        self._used_s = frame.time_s
-        self._waiting.append((replace(spill, frame=frame), now_s))
+            # A lag may be the picture's or only its stamp's, and the uncertainty covers both.
+            error_s = lag_s if 0 < lag_s <= _LONGEST_LAG_S else max_age_s
+            time_s = time_s if 0 < lag_s <= _OLDEST_STAMP_S else now_s
+        self._used_s = time_s
+        self._waiting.append(_Heard(spill, now_s, time_s, error_s))
         self._received_s = now_s
 
     def jobs(self, now_s: float, may_wait: bool = True) -> list[LoggingJob]:
         """On a boat, a spill mask briefly waits for its frame's water mask, and so its pose."""
         jobs = []
-        while self._waiting and not (may_wait and self._awaits_water(*self._waiting[0], now_s)):
-            jobs.append(self._job(self._waiting.popleft()[0]))
+        while self._waiting and not (may_wait and self._awaits_water(self._waiting[0], now_s)):
+            jobs.append(self._job(self._waiting.popleft()))
         return jobs
 
     def record(self, job: LoggingJob | None) -> list[Update]:
         """Never raises. With no job it only opens the log."""
         try:
-            recorder, updates = self.open(), []
-            if job:
-                spill, pose, view = job.spill, job.estimate.on_earth, job.placement.view
-                updates = recorder.observe(spill.frame, spill.mask, view, pose, self._stands_alone)
+            updates = self._observe(job) if job else []
+            self.open()
         except Exception as error:
             self.fail(error)
             return []
         self.failure = None
-        for event, replaces in updates:
-            for old in replaces:
-                self._events.pop(old, None)
-            self._events[event.id] = replace(event, evidence=Evidence(), observations=())
-            self.events = tuple(self._events.values())
-        return updates
+        return self._noted(updates)
 
     def fail(self, error: Exception) -> None:
         """Turns anything that went wrong on the way to the log into a fault."""
@@ -108,6 +123,11 @@ class SpillHalf:
         if not is_expected and fault != self.failure:
             _log.error("Logging failed", exc_info=error)
         self.failure = fault
+
+    @property
+    def own_faults(self) -> list[Fault]:
+        """Those that the grid cannot know of."""
+        return [fault for fault in (self.failure, self.contradiction) if fault]
 
     def faults(self, now_s: float) -> list[Fault]:
         is_stale = abs(now_s - self._received_s) > 1 + 2 / self._config.spills.rate_hz
@@ -120,27 +140,84 @@ class SpillHalf:
             replace(fault, is_error=False)
             for fault in (*self._clock_faults, *self._warnings, *sensors)
         ]
-        return [_NO_MASK] * is_stale + [*filter(None, [self.failure]), *warnings]
+        return [_NO_MASK] * is_stale + [*self.own_faults, *warnings]
 
     def close(self) -> None:
         """Raises if some of what was seen could not be written."""
-        recorder, self._recorder = self._recorder, None
-        if recorder:
-            recorder.close()
+        if not self._is_closed:
+            self._is_closed = True
+            self._noted(self._recorder.close())
 
-    def _awaits_water(self, spill: Perceived, received_s: float, now_s: float) -> bool:
-        has_come = self._water is not None and self._water.frame.time_s >= spill.frame.time_s
-        is_overdue = abs(now_s - received_s) > self._config.live.timeout_s
+    def _observe(self, job: LoggingJob) -> list[Update]:
+        recorder, frame, view = self._recorder, job.spill.frame, job.placement.view
+        if job.disproofs != self._disproofs:
+            self._disproofs = job.disproofs
+            recorder.disprove(frame.time_s, has_scale=view is not None)
+        try:
+            pose = job.placement.pose
+            return recorder.observe(
+                frame, job.spill.mask, view, pose, self._stands_alone, job.level
+            )
+        finally:
+            wrong = recorder.contradiction
+            self.contradiction = None
+            if wrong and wrong.cause and wrong.holds_at(frame.time_s):
+                message = f"oil is placed only at the vehicle, because {wrong.cause}"
+                self.contradiction = Fault(FaultKind.FALLBACK, message, False, "oil")
+
+    def _noted(self, updates: list[Update]) -> list[Update]:
+        for event, replaces in updates:
+            for old in replaces:
+                self._events.pop(old, None)
+            self._events[event.id] = replace(event, evidence=Evidence(), observations=())
+            self.events = tuple(self._events.values())
+        return updates
+
+    def _awaits_water(self, heard: _Heard, now_s: float) -> bool:
+        has_come = self._water is not None and self._water.frame.time_s >= heard.spill.frame.time_s
+        is_overdue = abs(now_s - heard.received_s) > self._config.live.timeout_s
         return self._config.vehicle == "boat" and not has_come and not is_overdue
 
-    def _job(self, spill: Perceived) -> LoggingJob:
-        frame, mask, water = spill.frame, spill.mask, self._water
-        if water and abs(water.frame.time_s - frame.time_s) < self._config.live.max_age_s:
+    def _job(self, heard: _Heard) -> LoggingJob:
+        frame, mask, water, config = heard.spill.frame, heard.spill.mask, self._water, self._config
+        if water and abs(water.frame.time_s - frame.time_s) < config.live.max_age_s:
             mask = replace(mask, water=water.mask.classes_at(mask.size))
+        frame = replace(frame, time_s=heard.time_s)
         estimate = self._localizer.estimate(frame.time_s)
-        placement = self._localizer.place(frame, estimate.on_earth, mask.size)
-        warnings = [None if estimate.on_earth.fix else _NO_FIX, placement.fault]
+        pose = _doubted(estimate.on_earth, heard.time_error_s)
+        placement = self._localizer.place(
+            frame, replace(pose, heading=None) if frame.fault else pose, mask.size
+        )
+        is_aerial = frame.telemetry is not None and frame.telemetry.is_aerial
+        if placement.view and config.vehicle == "boat" and not is_aerial:
+            with self._localizer.lock:
+                placement = replace(
+                    placement, view=self._localizer.calibrator.widened(placement.view)
+                )
+        has_fixed_tilt = placement.view and config.vehicle != "drone" and not is_aerial
+        level = self._localizer.level_view(frame, mask.size) if has_fixed_tilt else None
+        # With nothing to say that it is a boat's, a photo may have been taken from any height.
+        is_boat_guessed = (
+            config.vehicle == "boat" and not {"vehicle", "camera"} & config.model_fields_set
+        )
+        if self._stands_alone and is_boat_guessed and pose.fix and not is_aerial:
+            placement, level = replace(placement, view=None), None
+        self.has_had_fix |= pose.fix is not None
+        warnings = [None if pose.fix else _NO_FIX, placement.fault]
         if mask.blind:
             warnings.append(blindness(mask.blind))
         self._warnings = [warning for warning in warnings if warning]
-        return LoggingJob(replace(spill, mask=mask), estimate, placement)
+        spill = replace(heard.spill, frame=frame, mask=mask)
+        return LoggingJob(spill, estimate, placement, level, self._localizer.disproofs)
+
+
+def _doubted(pose: Pose, time_error_s: float) -> Pose:
+    """For a frame that may have been taken that much earlier or later."""
+    if not time_error_s or pose.fix is None:
+        return pose
+    fix, heading = pose.fix, pose.heading
+    error_m = fix.error_m + time_error_s * max(abs(pose.travel.velocity_mps), _SLOWEST_MPS)
+    if heading and heading.source != "fixed":
+        turn_rad = min(time_error_s * max(abs(heading.rate_rad_s), _GENTLE_TURN_RAD_S), 2)
+        heading = replace(heading, error_rad=heading.error_rad + turn_rad)
+    return replace(pose, fix=replace(fix, error_m=error_m), heading=heading)

@@ -45,6 +45,7 @@ def write_results(
     charts = list(dict.fromkeys([world, local, boat]))
     _write_maps(out, trip, summary, local if summary.frames_mapped else boat, charts)
     summary.spills, summary.fixes = len(survey.entries), sum(map(len, segments))
+    summary.set_aside = len(survey.set_aside)
     summary.start_time = iso_of(min(recording.start_s for recording in recordings))
     summary.end_time = iso_of(max(recording.end_s for recording in recordings))
     for segment in segments:

@@ -11,7 +11,8 @@ from thalweg.sources.recording import Recording
 
 _STEADY_SHARE = 0.9
 # The counts of frames with a fix, and of frames mapped, already say these.
-_COUNTED = (FaultKind.NO_POSITION, FaultKind.NO_HEADING, FaultKind.CAMERA, FaultKind.BOW)
+_COUNTED = (FaultKind.NO_POSITION, FaultKind.NO_HEADING, FaultKind.BOW)
+_DISAGREEMENTS = {FaultKind.TURNED_PICTURE, FaultKind.WRONG_HEADING, FaultKind.UNEXPLAINED_MOTION}
 # Sensors seldom start at the same instant as the camera.
 _START_UP_SHARE = 0.02
 
@@ -39,33 +40,46 @@ def summary_of(
         grid_usable_share=round(share or 0, 3) if has_live_grid else None,
         map=None if trip.grid is None else "survey" if counts["frames_mapped"] else "last frame",
     )
-    summary.notes += _faults(core, trip) + _caveats(trip, summary)
+    summary.notes += _faults(core, trip) + _caveats(trip, summary, core.spills.has_had_fix)
     return summary
 
 
 def _faults(core: Core, trip: Trip) -> list[str]:
-    frames, notes = trip.counts["frames"], []
+    frames, notes, lasting = trip.counts["frames"], [], core.localizer.calibrator.faults()
     for (kind, subject), count in trip.frames_by_fault.items():
         message = trip.faults[kind, subject].message
         if kind == FaultKind.BLIND:
             notes.append(f"Blind in {count} of {frames} frames: {subject}.")
         elif (
-            kind in (FaultKind.SILENT_SENSOR, FaultKind.NO_IMAGE)
+            kind in (FaultKind.SILENT_SENSOR, FaultKind.NO_IMAGE, FaultKind.CAMERA)
             and count <= _START_UP_SHARE * frames
         ):
             continue
-        elif kind not in (*_COUNTED, FaultKind.MOUNT):
+        elif kind not in (*_COUNTED, FaultKind.MOUNT) and trip.faults[kind, subject] not in lasting:
             notes.append(f"In {count} of {frames} frames, {message}.")
-    return notes + [f"Check the set-up: {fault}." for fault in core.localizer.calibrator.faults()]
+    return notes + [f"Check the set-up: {fault}." for fault in lasting]
 
 
-def _caveats(trip: Trip, summary: Summary) -> list[str]:
+def _caveats(trip: Trip, summary: Summary, has_oil_had_fix: bool) -> list[str]:
     frames, share, caveats = summary.frames, summary.grid_usable_share, []
+    if (
+        summary.frames_with_fix == 0
+        and has_oil_had_fix
+        and (FaultKind.LATE_IMAGE, "") in trip.faults
+    ):
+        return [
+            "No fix matches the images' stamps, so nothing is mapped. "
+            "Oil is placed by when each image was received."
+        ]
     if summary.frames_with_fix == 0:
         caveats.append("No GPS fix, so spills are logged without a position; --track adds one.")
     elif summary.frames_with_fix < frames:
         caveats.append(f"No GPS fix in {frames - summary.frames_with_fix} of {frames} frames.")
-    if summary.map == "last frame":
+    unplaced = trip.faults.get((FaultKind.CAMERA, ""))
+    is_unviewed = summary.water_frames and not trip.counts["frames_viewed"]
+    if summary.map == "last frame" and is_unviewed:
+        caveats.append("The camera could not be placed over the water, so the map is empty.")
+    elif summary.map == "last frame":
         caveats.append("No pose, so the map is the grid around the boat at the last frame.")
     elif summary.map and summary.frames_mapped < frames:
         left_out = frames - summary.frames_mapped
@@ -74,7 +88,13 @@ def _caveats(trip: Trip, summary: Summary) -> list[str]:
         )
     if summary.map == "survey" and share is not None and share < _STEADY_SHARE:
         caveats.append(f"The live grid was usable for only {share:.0%} of the time.")
-    if summary.map and trip.counts["frames_viewed"] == 0:
+    errors = {fault.kind for fault in trip.faults.values() if fault.is_error}
+    if errors & _DISAGREEMENTS and summary.water_frames > 1:
+        caveats.append(
+            "What was mapped before the sensors were found to disagree is left out of the map, "
+            "unless they had been seen to agree."
+        )
+    if is_unviewed and unplaced and "height or tilt" in unplaced.message:
         caveats.append(
             "The camera's pitch could not be found, as no shore or no water was in view, so the "
             "map is empty. For aerial footage use --config drone."

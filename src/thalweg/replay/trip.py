@@ -13,6 +13,8 @@ from thalweg.pipeline.core import Step
 from thalweg.pipeline.grid_half import MappingJob
 from thalweg.reporting.overlay_video import Layers
 
+_CLOCKS = (FaultKind.CLOCK, FaultKind.LATE_IMAGE)
+
 
 class Trip:
     def __init__(self, config: Config) -> None:
@@ -59,7 +61,8 @@ class Trip:
             return self._published
         if self._unplaced is None:
             placement, water = self.mapping.placement, self.mapping.water.mask
-            view = None if placement.pose.has_jumped else placement.view
+            is_late = any(fault.kind in _CLOCKS for fault in self.mapping.faults)
+            view = None if placement.pose.has_jumped or is_late else placement.view
             self._unplaced = single_frame_grid(water, view, self._config.grid)
         return self._unplaced
 

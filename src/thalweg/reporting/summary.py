@@ -9,6 +9,7 @@ class Summary(BaseModel):
     frames: int
     seconds: float = 0.0
     spills: int = 0
+    set_aside: int = 0  # times that the model saw oil that made no event
     stopped_early: bool = False  # by Ctrl-C or a signal; the results cover the frames done
     water_frames: int
     spill_frames: int
@@ -31,9 +32,16 @@ class Summary(BaseModel):
     @property
     def remarks(self) -> list[str]:
         """What a reader must know before trusting the results."""
+        notes = self.notes
+        if self.set_aside:
+            times = "once" if self.set_aside == 1 else f"{self.set_aside} times"
+            notes = [
+                f"Something that may be oil was set aside {times}; see its photo in the report.",
+                *notes,
+            ]
         if not self.assumed:
-            return self.notes
+            return notes
         caution = (
             "Distances and areas are only as good as that; a vehicle file of your own replaces it."
         )
-        return [f"Assumed {'; '.join(self.assumed)}. {caution}", *self.notes]
+        return [f"Assumed {'; '.join(self.assumed)}. {caution}", *notes]

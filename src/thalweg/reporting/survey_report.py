@@ -4,21 +4,20 @@ import re
 import secrets
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import shapely
 
 from thalweg.errors import ThalwegError
-from thalweg.geometry.geodesy import LocalFrame, distance_m
-from thalweg.reporting.chart import Chart
+from thalweg.geometry.geodesy import distance_m
+from thalweg.reporting.chart import Chart, chart_near
 from thalweg.reporting.pages import write_page
 from thalweg.reporting.summary import Summary
 from thalweg.spills.reading import reading
-from thalweg.spills.records import REJECTED, WASTE, Spill, Stretch
+from thalweg.spills.records import REASONS, REJECTED, WASTE, SetAside, Spill, Stretch
 
 MOST_PHOTOS = 100
-_ONE_CHART_M = 50_000
 _ONE_PLACE_M = 500
 _TILES = re.compile(r"(https?://[\w.:-]+)/(?=.*\{z\})(?=.*\{x\})(?=.*\{y\})\S+")
 
@@ -58,11 +57,16 @@ class Survey:
     def __init__(self, logs: Sequence[Path]) -> None:
         self.logs, self.entries = logs, list[Entry]()
         self.stretches: list[Stretch] = []
+        self.set_aside: list[SetAside] = []
         for number, path in enumerate(logs, start=1):
             with reading(path) as reader:
                 prefix = f"{number}-" * (len(logs) > 1)
                 self.entries += [Entry(f"{prefix}{s.id}", path, s) for s in reader.spills()]
                 self.stretches += reader.stretches()
+                for row in reader.set_aside():
+                    has_room = len(self.set_aside) < MOST_PHOTOS
+                    jpeg = reader.set_aside_photo(row) if has_room else b""
+                    self.set_aside.append(replace(row, jpeg=jpeg))
         self.entries.sort(
             key=lambda entry: (not entry.counts, -(entry.spill.attributes.area_m2 or 0))
         )
@@ -78,14 +82,7 @@ class Survey:
 
         def chart_for(shape: shapely.Geometry) -> Chart:
             lon, lat = shapely.get_coordinates(shape)[0]
-            for chart in charts:
-                if (
-                    chart.datum
-                    and distance_m(chart.datum.lat, chart.datum.lon, lat, lon) < _ONE_CHART_M
-                ):
-                    return chart
-            charts.append(Chart(LocalFrame(lat, lon)))
-            return charts[-1]
+            return chart_near(charts, lat, lon)
 
         for stretch in self.stretches:
             chart_for(stretch.track).add_stretch(stretch, with_track)
@@ -124,6 +121,7 @@ class Survey:
             summary=summary,
             charts=[chart for chart in charts if chart.box],
             total=total,
+            reasons=REASONS,
             by_place=by_place,
             by_time=dict(sorted(by_time.items())),
             tiles=tiles,

@@ -19,9 +19,15 @@ class SpillDetection:
     time_s: float
     origin: str
     evidence: Callable[[], Evidence]
-    fix: Fix | None = None  # the vehicle's
+    key: int = -1
+    follows: tuple[int, ...] = ()  # the keys of earlier detections of the same oil
+    fix: Fix | None = None  # the vehicle's, with the oil's distance in its error
     vehicle: shapely.Point | None = None
     outline: BaseGeometry | None = None
     field: BaseGeometry | None = None  # all that the frame could have placed
-    error_m: float | None = None  # of the outline or, failing that, of the fix as the oil's place
+    error_m: float | None = None  # of the outline, by the stated errors of the pose
+    doubt_m: float = 0.0  # more, for how the oil has seemed to move
+    drift_mps: complex | None = None  # if it could be measured
     heading_source: str | None = None
+    is_contradicted: bool = False  # the pictures have just shown the pose to be wrong
+    has_scale: bool | None = None  # if so, whether its metres still hold

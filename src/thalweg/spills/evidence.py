@@ -14,6 +14,7 @@ from thalweg.spills.records import Evidence
 LONG_SIDE_PX = 1280
 OIL_RGB = (255, 64, 200)
 OTHER_EVENT = 255
+BETTER_PHOTO = 1.2  # times the score of the one that it replaces
 _TRAINING_PX = 640
 _QUALITY = 85
 

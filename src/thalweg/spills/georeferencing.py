@@ -2,19 +2,17 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
 import shapely
 from shapely.geometry.base import BaseGeometry
 
-from thalweg.arrays import Floats
 from thalweg.clock import iso_of
 from thalweg.geometry.geodesy import LocalFrame
 from thalweg.geometry.pose import Fix
 from thalweg.spills.bonn import volume_range_l
 from thalweg.spills.event import Event
+from thalweg.spills.mosaic import Mosaic
 from thalweg.spills.records import OIL_KINDS, Attributes, Observation, Spill
 
 # The log keeps no pixel counts. This is a middling patch's, to weigh old sightings against new.
@@ -24,25 +22,20 @@ _PIXELS_A_SIGHTING = 10_000
 def on_earth(shape: BaseGeometry | None, datum: LocalFrame | None) -> BaseGeometry | None:
     if shape is None or datum is None:
         return None
-
-    def lon_lat(points_m: Floats) -> Floats:
-        lat, lon = datum.to_degrees(points_m[:, 0], points_m[:, 1])
-        # Unwrapped, so that an outline on the antimeridian does not circle the globe.
-        return np.column_stack([np.unwrap(lon, period=360), lat])
-
-    moved = shapely.transform(shape, lon_lat)
+    moved = datum.on_earth(shape)
     return shapely.MultiPolygon([moved]) if isinstance(moved, shapely.Polygon) else moved
 
 
-def spill_of(event: Event, observations: Sequence[Observation], datum: LocalFrame | None) -> Spill:
+def spill_of(spill_id: int, event: Event, datum: LocalFrame | None) -> Spill:
+    """With the observations that have changed since it was last logged."""
     geometry, error_m, placement = on_earth(event.outline, datum), None, "none"
     if geometry is not None:
-        error_m, placement = event.outline_error_m, "outline"
+        error_m, placement = event.uncertainty_m, "outline"
     elif event.fix is not None:
         geometry = shapely.Point(event.fix.lon, event.fix.lat)
         error_m, placement = event.fix.error_m, "vehicle"
     # The model says only roughly where litter is, which is no measure of how much there is.
-    area_m2 = None if event.is_waste else event.largest_m2
+    area_m2 = None if event.is_waste or event.has_scale is False else event.largest_m2
     areas_m2 = {
         kind: area_m2 * event.pixels[kind] / event.pixels.total() for kind in OIL_KINDS if area_m2
     }
@@ -66,9 +59,10 @@ def spill_of(event: Event, observations: Sequence[Observation], datum: LocalFram
         volume_max_l=most_l and float(f"{most_l:.2g}"),
         **{f"{kind}_m2": round(area, 2) for kind, area in areas_m2.items()},
     )
-    seen = [replace(each, outline=on_earth(each.outline, datum)) for each in observations]
-    assert event.id is not None
-    return Spill(event.id, geometry, attributes, event.evidence, seen)
+    seen = [
+        replace(each, outline=on_earth(each.outline, datum)) for each in event.unlogged_observations
+    ]
+    return Spill(spill_id, geometry, attributes, event.evidence, seen)
 
 
 def event_of(spill: Spill, datum: LocalFrame) -> Event:
@@ -89,8 +83,7 @@ def event_of(spill: Spill, datum: LocalFrame) -> Event:
         observations=seen
         or [Observation(row.first_s, row.last_s, outline, row.area_m2, row.uncertainty_m)],
         id=spill.id,
-        outline=outline,
-        outline_s=row.last_s,
+        mosaic=Mosaic(outline, row.last_s, outline.area),
         outline_error_m=row.uncertainty_m or 0,
         heading_source=row.heading_source,
         largest_m2=row.area_m2,

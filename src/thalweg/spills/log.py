@@ -2,8 +2,8 @@
 
 import sqlite3
 import time
-from collections.abc import Sequence
-from contextlib import ExitStack, closing, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import astuple
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from thalweg.clock import iso_of
 from thalweg.errors import ThalwegError
 from thalweg.file_names import printable
 from thalweg.spills import schema
-from thalweg.spills.records import Observation, Spill, Stretch
+from thalweg.spills.records import Observation, SetAside, Spill, Stretch
 from thalweg.spills.schema import blob_of, naming
 
 PATIENCE_S = 5.0
@@ -33,28 +33,40 @@ class SpillLog:
             # Readers then never block the writer, nor it them.
             self._database.execute("PRAGMA journal_mode = WAL")
             self._database.execute("PRAGMA synchronous = FULL")
-            used = dict(self._database.execute("SELECT name, seq FROM sqlite_sequence"))
             on_failure.pop_all()
-        self.next_id: int = used.get("spills", 0) + 1
-        self.next_stretch_id: int = used.get("track", 0) + 1
 
-    def write(
-        self, spills: Sequence[tuple[Spill, Sequence[int]]], stretches: Sequence[Stretch] = ()
-    ) -> None:
-        """All or nothing. Each spill comes with the ids that it replaces."""
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """What is added within it is kept whole or not at all, and keeps other writers out."""
         with naming(self.path), self._database as database:
-            for spill, replaces in spills:
-                self._absorb(spill.id, replaces)
-                self._store(spill)
-            for stretch in stretches:
-                for layer, shape in (("track", stretch.track), ("coverage", stretch.water)):
-                    if shape:
-                        self._put(layer, stretch.id, geom=blob_of(shape), **_times(stretch))
+            database.execute("BEGIN IMMEDIATE")
+            yield
             # A GIS may have stored the layers' extents, and would go on trusting them.
             database.execute(
                 """UPDATE gpkg_contents SET min_x = NULL, min_y = NULL, max_x = NULL, max_y = NULL,
                    last_change = strftime('%Y-%m-%dT%H:%M:%fZ') WHERE data_type = 'features'"""
             )
+
+    @property
+    def next_id(self) -> int:
+        """Of an event. It holds for as long as `writing` does."""
+        query = "SELECT coalesce(max(seq), 0) + 1 FROM sqlite_sequence WHERE name = 'spills'"
+        return self._database.execute(query).fetchone()[0]
+
+    def add_spill(self, spill: Spill, replaces: Sequence[int]) -> None:
+        self._absorb(spill.id, replaces)
+        self._store(spill)
+
+    def add_stretch(self, stretch: Stretch) -> None:
+        fid = self._put("track", None, geom=blob_of(stretch.track), **_times(stretch))
+        if stretch.water:
+            self._put("coverage", fid, geom=blob_of(stretch.water), **_times(stretch))
+
+    def add_set_aside(self, row: SetAside) -> int:
+        """Returns its id. With no photo the stored one stays."""
+        photo = {"jpeg": row.jpeg, "photo_source": row.photo_source, "geom": blob_of(row.vehicle)}
+        counts = {"reason": row.reason, "sightings": row.sightings, **_times(row)}
+        return self._put("set_aside", row.id, **counts, **(photo if row.jpeg else {}))
 
     def judge(self, spill_id: int, verdict: str | None) -> None:
         """Earlier verdicts stay on record. None withdraws them."""
@@ -108,15 +120,15 @@ class SpillLog:
                 **_times(seen),
             )
 
-    def _put(self, table: str, fid: int | None, **row: object) -> None:
+    def _put(self, table: str, fid: int | None, **row: object) -> int:
         """Sets these columns alone, as a user may have added others in a GIS."""
         names, places = ", ".join(row), ", ".join("?" * len(row))
         values = (*(printable(v) if isinstance(v, str) else v for v in row.values()), fid)
         change = f"UPDATE {table} SET ({names}) = ({places}) WHERE fid = ?"
-        if not self._database.execute(change, values).rowcount:
-            self._database.execute(
-                f"INSERT INTO {table} ({names}, fid) VALUES ({places}, ?)", values
-            )
+        if fid is not None and self._database.execute(change, values).rowcount:
+            return fid
+        insert = f"INSERT INTO {table} ({names}, fid) VALUES ({places}, ?)"
+        return self._database.execute(insert, values).lastrowid or 0
 
 
 def is_in_use(path: Path) -> bool:
@@ -131,7 +143,7 @@ def is_in_use(path: Path) -> bool:
     return False
 
 
-def _times(span: Observation | Stretch) -> dict[str, str | float | None]:
+def _times(span: Observation | SetAside | Stretch) -> dict[str, str | float | None]:
     return {
         "first_time": iso_of(span.first_s),
         "last_time": iso_of(span.last_s),

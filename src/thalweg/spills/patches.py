@@ -1,6 +1,5 @@
 """The oil and waste in one frame, and where on the water they lie."""
 
-import math
 from collections import Counter
 from dataclasses import dataclass
 
@@ -17,6 +16,10 @@ from thalweg.spills.records import WASTE
 WASTE_NUMBER = len(SPILL_CLASSES)
 _NAMES = {number: SPILL_CLASSES[number] for number in OIL_NUMBERS} | {WASTE_NUMBER: WASTE}
 _SPECK_SHARE = 0.001
+# The model often stops short of the frame's edge where the oil does not.
+_EDGE_SHARE = 0.02
+# The sine of how far a boat's bow may dip, which lifts the water above a level camera's horizon.
+_DIP = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,24 +29,30 @@ class Patch:
     pixels: Counter[str]  # by class, in proportion to the water that each covers
     confidence: float
     outline: BaseGeometry | None = None  # on the water, in the view's frame
+    is_whole: bool = False  # clear of the frame's edges
+    is_all_placed: bool = False  # none of it is too near the horizon for the outline
 
     @property
     def is_waste(self) -> bool:
         return WASTE in self.pixels
 
+    @property
+    def score(self) -> float:
+        """How good a photo of it is as evidence."""
+        return self.confidence * self.pixels.total()
+
 
 def find_patches(spill: Segmentation, view: View | None, min_frame_share: float) -> list[Patch]:
-    if view is not None:
-        view.require_fit(spill.classes)
+    """The view gives them outlines. However wrong its angles are, it hides none of them."""
     oil = oil_in(spill.classes)
     waste = np.zeros_like(oil) if spill.waste is None else (spill.waste > 0).view(np.uint8)
     descent = None
-    if view is not None and (oil.any() or waste.any()):
-        descent = view.descent_of(view.lens.rays)
-        is_afloat = descent > -math.sin(view.tilt_error_rad)
+    if view is not None:
+        view.require_fit(spill.classes)
         if view.hull is not None:
-            is_afloat &= view.hull == 0
-        oil, waste = oil & is_afloat, waste & is_afloat
+            oil, waste = oil & (view.hull == 0), waste & (view.hull == 0)
+        if oil.any() or waste.any():
+            descent = view.descent_of(view.lens.rays)
     patches = []
     if np.count_nonzero(oil) >= min_frame_share * oil.size:
         _, regions, stats, _ = cv2.connectedComponentsWithStats(oil)
@@ -56,13 +65,29 @@ def find_patches(spill: Segmentation, view: View | None, min_frame_share: float)
     return patches
 
 
+def is_above_the_water(patch: Patch, level: View, water: Mask | None) -> bool:
+    """Whether it is in the sky or on the bank, both by the mount as stated and by the picture."""
+    rows, columns = np.nonzero(patch.mask[::4, ::4])
+    if not len(rows) or (level.descent_of(level.lens.rays[4 * rows, 4 * columns]) > -_DIP).any():
+        return False
+    return water is None or not water[4 * rows.min() : 4 * rows.max() + 8].any()
+
+
 def _patch(
     mask: Mask, classes: Mask, confidence: Mask, view: View | None, descent: Floats | None
 ) -> Patch:
     counted, weights, outline = mask, None, None
     if view is not None and descent is not None and (near := mask & placeable(descent, view)).any():
         counted, weights, outline = near, descent[near] ** -3.0, outline_on_water(near, view)
-    shares = np.bincount(classes[counted], weights, WASTE_NUMBER + 1)
-    counts = np.ceil(shares * (np.count_nonzero(mask) / shares.sum()))
-    pixels = Counter({name: int(counts[n]) for n, name in _NAMES.items() if counts[n]})
-    return Patch(mask, classes, pixels, float(confidence[mask].mean()) / 255, outline)
+    shares, size = np.bincount(classes[counted], weights, WASTE_NUMBER + 1), np.count_nonzero(mask)
+    counts = np.ceil(shares * (size / shares.sum()))
+    edge = round(_EDGE_SHARE * max(mask.shape)) or 1
+    return Patch(
+        mask,
+        classes,
+        Counter({name: int(counts[n]) for n, name in _NAMES.items() if counts[n]}),
+        float(confidence[mask].mean()) / 255,
+        outline,
+        is_whole=bool(np.count_nonzero(mask[edge:-edge, edge:-edge]) == size),
+        is_all_placed=outline is not None and bool(np.count_nonzero(counted) == size),
+    )

@@ -1,88 +1,107 @@
-"""Lays one frame's patches, and the water that it checked, on the map."""
+"""Lays sightings on the map, as surely as the pose allows."""
 
-import math
+from dataclasses import replace
 from functools import partial
 
-import cv2
 import numpy as np
 import shapely
-from shapely.geometry.base import BaseGeometry
 
-from thalweg.arrays import Mask
 from thalweg.config import SpillConfig
-from thalweg.geometry.pose import Pose
+from thalweg.geometry.geodesy import LocalFrame
 from thalweg.geometry.view import View
-from thalweg.inference.segmentation import Segmentation, oil_in
-from thalweg.scaling import fit_within
-from thalweg.sources.recording import Frame
-from thalweg.spills import evidence
+from thalweg.spills.contradiction import Contradiction
 from thalweg.spills.current import shifted
 from thalweg.spills.detection import SpillDetection
+from thalweg.spills.drift import Drift, drift_of
+from thalweg.spills.look import Sighting
 from thalweg.spills.patches import Patch
-from thalweg.spills.projection import outline_on_water, placeable, projection_error_m
-from thalweg.spills.records import Evidence
+from thalweg.spills.projection import projection_error_m
 
 # How far off oil can be when nothing but the vehicle's own place is known.
 _SIGHT_M_PER_M_OF_HEIGHT = 60
 _MOST_SIGHT_M = 500
-_CHECKED_FOR_M2 = 50.0
-_SPECKS = np.ones((7, 7), np.uint8)
+_REMEMBERED_SIGHTINGS = 300
 
 
-def in_field(view: View) -> Mask:
-    return placeable(view.descent_of(view.lens.rays), view).view(np.uint8)
+class Placer:
+    """Give it each look's sightings, in order. It checks the pose by how they move."""
 
+    def __init__(self, settings: SpillConfig) -> None:
+        self._current_mps = settings.current_mps
+        self._drifts: dict[int, Drift] = {}
+        self.contradiction: Contradiction | None = None  # the latest
 
-def checked(view: View, spill: Segmentation, settings: SpillConfig) -> Mask:
-    """The water on which a modest slick would fill enough of the frame to be logged."""
-    descent, lens = view.descent_of(view.lens.rays), view.lens
-    steepest = float(np.nanmax(descent, initial=1e-3))
-    nadir_m2 = settings.min_frame_share * descent.size * view.height_m**2 / (lens.fx * lens.fy)
-    # From high up, even the nearest water shows only larger slicks than that.
-    least_descent = min((nadir_m2 / _CHECKED_FOR_M2) ** (1 / 3), 0.7 * steepest)
-    pixels = (placeable(descent, view) & (descent > least_descent)).view(np.uint8)
-    if spill.water is None:
-        return pixels
-    # Thick oil is often not called water, which is also why this mask never hides a patch.
-    wet = cv2.morphologyEx(spill.water | oil_in(spill.classes), cv2.MORPH_CLOSE, _SPECKS)
-    return pixels & cv2.morphologyEx(wet, cv2.MORPH_OPEN, _SPECKS)
+    def measure(self, sightings: list[Sighting]) -> None:
+        look = sightings[0].look
+        largest = max(look.patches, key=lambda patch: patch.score)
+        for sighting in sightings:
+            keys = (*sighting.follows, sighting.may_follow)
+            earlier = next((self._drifts[key] for key in keys if key in self._drifts), None)
+            if drift := drift_of(sighting, earlier, self._current_mps):
+                self._drifts[sighting.key] = drift
+                # The lesser patches flicker too much to be witnesses against the pose.
+                if drift.impossible and sighting.patch is largest and (view := look.view):
+                    allowed = 1 + view.height_error_m / view.height_m
+                    self.contradiction = Contradiction.of(
+                        drift.impossible, look.time_s, allowed, self.contradiction
+                    )
+        for key in [*self._drifts][:-_REMEMBERED_SIGHTINGS]:
+            del self._drifts[key]
 
-
-def on_water(pixels: Mask, view: View, vehicle: shapely.Point) -> BaseGeometry | None:
-    outline = outline_on_water(pixels, view)
-    return outline and shifted(outline, complex(vehicle.x, vehicle.y))
-
-
-def detection_of(
-    in_frame: list[Patch],
-    frame: Frame,
-    view: View | None,
-    pose: Pose,
-    vehicle: shapely.Point | None,
-    field: BaseGeometry | None,
-    patch: Patch,
-) -> SpillDetection:
-    def pictures() -> Evidence:
+    def detection_of(self, sighting: Sighting, datum: LocalFrame | None) -> SpillDetection:
+        look, patch, drift = sighting.look, sighting.patch, self._drifts.get(sighting.key)
+        view, fix, heading = look.view, look.pose.fix, look.pose.heading
+        follows = sighting.follows
+        # Oil that was too far off to be placed is small, and so seldom overlaps itself.
+        is_same = (
+            drift and drift.velocity_mps is not None
+        ) or sighting.may_follow not in self._drifts
+        if sighting.may_follow is not None and is_same:
+            follows = (sighting.may_follow,)
         # A frame's unplaced patches all make one event, so its photo shows them all.
-        is_placed = field is not None and patch.outline is not None
-        shown = [patch] if is_placed else [p for p in in_frame if p.is_waste == patch.is_waste]
-        picture = frame.picture(fit_within(frame.size, evidence.LONG_SIDE_PX))
-        return evidence.evidence_of(picture, shown, in_frame)
+        unplaced = [p for p in look.patches if p.is_waste == patch.is_waste]
+        seen = partial(
+            SpillDetection,
+            patch,
+            look.time_s,
+            look.frame.origin,
+            evidence=partial(look.evidence, unplaced),
+            key=sighting.key,
+            follows=follows,
+        )
+        if fix is None or datum is None:
+            return seen()
+        doubt_m = drift.doubt_m if drift and not (heading and heading.source == "fixed") else 0.0
+        # A wrong heading is within the sight, but a fix that has stuck comes on top of it.
+        sight_m = _sight_m(patch, view)
+        reach_m = fix.error_m + (sight_m + doubt_m if look.unchanged_s else max(sight_m, doubt_m))
+        vehicle = shapely.Point(datum.to_metres(fix.lat, fix.lon))
+        seen = partial(seen, vehicle=vehicle, fix=replace(fix, error_m=reach_m))
+        if (wrong := self.contradiction) and wrong.holds_at(look.time_s):
+            widened = replace(fix, error_m=max(wrong.widened(fix.error_m + sight_m), reach_m))
+            return seen(fix=widened, is_contradicted=True, has_scale=wrong.has_scale)
+        if not (view and heading and patch.outline and look.field):
+            return seen()
+        place_m = complex(vehicle.x, vehicle.y)
+        return seen(
+            evidence=partial(look.evidence, [patch]),
+            outline=shifted(patch.outline, place_m),
+            field=shifted(look.field, place_m),
+            error_m=fix.error_m + projection_error_m(patch.outline, view, heading.error_rad),
+            doubt_m=doubt_m,
+            drift_mps=drift.velocity_mps if drift else None,
+            heading_source=heading.source,
+        )
 
-    seen = partial(SpillDetection, patch, frame.time_s, frame.origin, pictures, pose.fix, vehicle)
-    if pose.fix is None or vehicle is None:
-        return seen()
-    if view is None or patch.outline is None:
-        sight_m = min(view.height_m * _SIGHT_M_PER_M_OF_HEIGHT if view else math.inf, _MOST_SIGHT_M)
-        return seen(error_m=pose.fix.error_m + sight_m)
-    if pose.heading is None or field is None:
-        farthest_m = np.hypot(*shapely.get_coordinates(patch.outline).T).max()
-        error_m = farthest_m + projection_error_m(patch.outline, view, 0.0)
-        return seen(error_m=pose.fix.error_m + float(error_m))
-    error_m = projection_error_m(patch.outline, view, pose.heading.error_rad)
-    return seen(
-        outline=shifted(patch.outline, complex(vehicle.x, vehicle.y)),
-        field=field,
-        error_m=pose.fix.error_m + error_m,
-        heading_source=pose.heading.source,
+
+def _sight_m(patch: Patch, view: View | None) -> float:
+    """How far from the vehicle the patch can be."""
+    if view is None:
+        return _MOST_SIGHT_M
+    far_m = (
+        0.0 if patch.is_all_placed else min(view.height_m * _SIGHT_M_PER_M_OF_HEIGHT, _MOST_SIGHT_M)
     )
+    if patch.outline is None:
+        return far_m or _MOST_SIGHT_M
+    farthest_m = float(np.hypot(*shapely.get_coordinates(patch.outline).T).max())
+    return max(far_m, farthest_m + projection_error_m(patch.outline, view, 0.0))

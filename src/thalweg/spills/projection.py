@@ -8,11 +8,19 @@ import shapely
 from shapely.geometry.base import BaseGeometry
 
 from thalweg.arrays import Floats, Mask
+from thalweg.geometry.geodesy import M_PER_DEG
+from thalweg.geometry.pose import Fix
 from thalweg.geometry.view import View
 
 # Nearer the horizon than this, one pixel or a slight tilt spans metres.
 _SHALLOWEST_RAD = math.radians(2.3)
 _MOST_TILT_SHARE = 0.25
+
+
+def offset_m(start: Fix, end: Fix) -> complex:
+    """East + north * 1j, for two fixes that are near each other."""
+    east_deg = math.remainder(end.lon - start.lon, 360) * math.cos(math.radians(start.lat))
+    return complex(east_deg, end.lat - start.lat) * M_PER_DEG
 
 
 def placeable(descent: Floats, view: View) -> Mask:

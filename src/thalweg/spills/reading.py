@@ -9,7 +9,15 @@ from pathlib import Path
 
 from thalweg.errors import require_file
 from thalweg.spills import schema
-from thalweg.spills.records import REJECTED, Attributes, Evidence, Observation, Spill, Stretch
+from thalweg.spills.records import (
+    REJECTED,
+    Attributes,
+    Evidence,
+    Observation,
+    SetAside,
+    Spill,
+    Stretch,
+)
 from thalweg.spills.schema import geometry_of
 
 LOG_NAME = "spills.gpkg"
@@ -52,13 +60,28 @@ class LogReader:
 
     def stretches(self) -> list[Stretch]:
         rows = self._database.execute(
-            """SELECT fid, t.first_s, t.last_s, t.geom, c.geom
+            """SELECT t.first_s, t.last_s, t.geom, c.geom
                FROM track t LEFT JOIN coverage c USING (fid) ORDER BY fid"""
         )
         return [
-            Stretch(fid, first_s, last_s, geometry_of(track), geometry_of(water))
-            for fid, first_s, last_s, track, water in rows
+            Stretch(first_s, last_s, geometry_of(track), geometry_of(water))
+            for first_s, last_s, track, water in rows
         ]
+
+    def set_aside(self) -> list[SetAside]:
+        """Without their photos."""
+        rows = self._database.execute(
+            """SELECT fid, reason, first_s, last_s, sightings, geom, photo_source
+               FROM set_aside ORDER BY first_s"""
+        )
+        return [
+            SetAside(fid, reason, first_s, last_s, sightings, geometry_of(blob), source)
+            for fid, reason, first_s, last_s, sightings, blob, source in rows
+        ]
+
+    def set_aside_photo(self, row: SetAside) -> bytes:
+        query = "SELECT jpeg FROM set_aside WHERE fid = ?"
+        return self._database.execute(query, (row.id,)).fetchone()[0] or b""
 
 
 def log_paths(given: Sequence[Path]) -> list[Path]:

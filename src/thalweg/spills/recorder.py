@@ -1,48 +1,72 @@
 """From each frame's masks to rows in the log."""
 
 import math
-from contextlib import closing
+from contextlib import closing, nullcontext, suppress
 from dataclasses import replace
-from functools import partial
+from itertools import count, groupby
 from pathlib import Path
 
 import shapely
 
 from thalweg.clock import is_dated
 from thalweg.config import SpillConfig
+from thalweg.errors import ThalwegError
 from thalweg.geometry.geodesy import LocalFrame, distance_m
-from thalweg.geometry.pose import Fix, Pose
+from thalweg.geometry.pose import Pose
 from thalweg.geometry.view import View
 from thalweg.inference.segmentation import FROZEN, Segmentation
 from thalweg.sources.recording import Frame
-from thalweg.spills import placing
-from thalweg.spills.coverage import Coverage
-from thalweg.spills.detection import SpillDetection
+from thalweg.spills.contradiction import Contradiction
+from thalweg.spills.coverage import Coverage, water_checked
+from thalweg.spills.event import Event
+from thalweg.spills.fix_watch import FixWatch
 from thalweg.spills.georeferencing import event_of, spill_of
 from thalweg.spills.log import SpillLog
-from thalweg.spills.patches import find_patches
+from thalweg.spills.look import Look, Sighting
+from thalweg.spills.patches import find_patches, is_above_the_water
+from thalweg.spills.placing import Placer
 from thalweg.spills.reading import reading
-from thalweg.spills.records import REJECTED, Evidence, Spill, Stretch
-from thalweg.spills.tracker import Changes, EventTracker
+from thalweg.spills.records import ASHORE, BRIEF, REJECTED, Evidence, Spill, Stretch
+from thalweg.spills.screening import Screen, Screened
+from thalweg.spills.set_aside import SetAsideTally
+from thalweg.spills.tracker import EventTracker
 
 # A write that has to wait would hold up the grid. It is tried again with the next frame instead.
 _PATIENCE_S = 0.02
 # Farther from its datum, as after a wild first fix, the flat map no longer has north at the top.
-_FAR_M = 100_000
+_FAR_M = 50_000
+# How long a pose may have been wrong before the oil, or the checks of the sensors, showed it.
+_OWN_LOOKBACK_S, _CHECKS_LOOKBACK_S = 12.0, 60.0
+
+Update = tuple[Spill, list[int]]  # an event as it now is, and the ids of those that it replaces
 
 
 class SpillRecorder:
+    """What the disk refuses is kept, and tried again with the next frame."""
+
     def __init__(self, path: Path | None, settings: SpillConfig) -> None:
         """With no path, events are found but not stored."""
-        self._settings, self._log = settings, SpillLog(path, _PATIENCE_S) if path else None
-        self._tracker = EventTracker(settings, self._log.next_id if self._log else 1)
-        self._coverage = Coverage(self._log.next_stretch_id if self._log else 1)
-        self._before_freezing: list[SpillDetection] = []
-        self._repeats = 0
+        self._settings, self._path = settings, path
+        self._log: SpillLog | None = None
+        self._screen, self._placer = Screen(settings), Placer(settings)
+        self._fixes = FixWatch()
+        self._tracker = EventTracker(settings)
         self._datum: LocalFrame | None = None
-        # What the disk refuses is kept, and tried again with the next frame.
-        self._changes: Changes = {}
+        self._coverage, self._set_aside = Coverage(), SetAsideTally()
+        self._before_freezing: Look | None = None
+        self._repeats, self._next_id = 0, 1
+        self._left_behind: list[tuple[Event, list[int], LocalFrame | None]] = []  # on another map
         self._stretches: list[Stretch] = []
+
+    @property
+    def contradiction(self) -> Contradiction | None:
+        """The latest time that the pose was shown to be wrong."""
+        return self._placer.contradiction
+
+    def open(self) -> None:
+        """Opens the log now, and raises if it cannot. Otherwise each frame tries to."""
+        if self._path and self._log is None:
+            self._log = SpillLog(self._path, _PATIENCE_S)
 
     def observe(
         self,
@@ -51,91 +75,143 @@ class SpillRecorder:
         view: View | None,
         pose: Pose,
         stands_alone: bool = False,
-    ) -> list[tuple[Spill, list[int]]]:
-        """Logs what changed, and returns it with the ids that it replaces.
+        level: View | None = None,
+    ) -> list[Update]:
+        """Logs what changed, and returns it. A photo stands alone: it needs no second look.
 
-        `view` has the vehicle at its origin, and east as x if the pose has a heading.
+        `view` has the vehicle at its origin, and east as x if the pose has a heading. `level` is
+        the view by the mount alone.
         """
-        if pose.fix and not self._is_near_datum(pose.fix):
-            self._resume(LocalFrame(pose.fix.lat, pose.fix.lon), frame.time_s)
         patches = [] if spill.blind else find_patches(spill, view, self._settings.min_frame_share)
-        vehicle, field = None, None
-        if pose.fix and self._datum:
-            vehicle = shapely.Point(self._datum.to_metres(pose.fix.lat, pose.fix.lon))
-            looking = view if pose.heading and not spill.blind else None
-            seen = looking and placing.on_water(
-                placing.checked(looking, spill, self._settings), looking, vehicle
-            )
-            self._stretches += self._coverage.add(frame.time_s, vehicle, seen, self._datum)
-            field = (
-                placing.on_water(placing.in_field(looking), looking, vehicle)
-                if looking and patches
-                else None
-            )
-        detection = partial(placing.detection_of, patches, frame, view, pose, vehicle, field)
+        pose = pose if stands_alone else self._fixes.widened(frame.time_s, pose)
+        look = Look(frame, patches, view, pose, self._fixes.unchanged_s)
         if spill.blind == FROZEN:
-            detections = self._repeated(frame.time_s)
+            look = self._repeated(frame.time_s) or look
         else:
-            detections = self._before_freezing = [*map(detection, patches)]
-            self._repeats = 0
-        for event, replaces in self._tracker.add(detections, stands_alone).items():
-            for absorbed in [earlier for earlier in self._changes if earlier.id in replaces]:
-                replaces += self._changes.pop(absorbed)
-            self._changes[event] = self._changes.get(event, []) + replaces
+            self._before_freezing, self._repeats = look, 0
+        ashore = [p for p in look.patches if level and is_above_the_water(p, level, spill.water)]
+        afloat = [patch for patch in look.patches if patch not in ashore]
+        if stands_alone:
+            self._tracker.lose_sight()
+            screened = Screened([Sighting(look, patch) for patch in afloat])
+        else:
+            screened = self._screen.add(look, afloat) if afloat or not spill.blind else Screened()
+        screened.set_aside += [(ASHORE, Sighting(look, patch)) for patch in ashore]
+        self._take(screened)
+        self._cover(frame.time_s, spill, view, pose)
         return self._write()
+
+    def disprove(self, time_s: float, has_scale: bool) -> None:
+        """The checks of the sensors have found that the pose was wrong until now."""
+        self._placer.contradiction = wrong = Contradiction(time_s, has_scale, is_past=True)
+        self._tracker.withdraw_outlines(wrong, _CHECKS_LOOKBACK_S)
+        self._coverage.forget_water()
 
     def break_sequence(self) -> None:
         """The next frame does not follow on from the last."""
+        self._take(self._screen.finish())
+        self._screen, self._placer = Screen(self._settings), Placer(self._settings)
+        self._fixes, self._before_freezing = FixWatch(), None
         self._tracker.lose_sight()
+        self._set_aside.break_sequence()
         self._stretches += self._coverage.finish(self._datum)
 
-    def close(self) -> None:
-        if self._log:
-            with closing(self._log):
+    def close(self) -> list[Update]:
+        """Returns what was still waiting for another look."""
+        self.break_sequence()
+        self.open()
+        with closing(self._log) if self._log else nullcontext():
+            if self._log:
                 self._log.be_patient()
-                self.break_sequence()
-                self._write()
+            return self._write()
 
-    def _repeated(self, time_s: float) -> list[SpillDetection]:
+    def _repeated(self, time_s: float) -> Look | None:
         """A frozen picture shows the place where it was taken, not where the vehicle is now.
 
         It counts often enough to be logged there, as a still camera over still oil looks frozen.
         """
         self._repeats += 1
-        if self._repeats >= self._settings.sightings_to_log:
-            return []
-        return [replace(each, time_s=time_s) for each in self._before_freezing]
+        if (look := self._before_freezing) and self._repeats < self._settings.sightings_to_log:
+            return replace(look, frame=replace(look.frame, time_s=time_s))
+        return None
 
-    def _is_near_datum(self, fix: Fix) -> bool:
-        datum = self._datum
-        return datum is not None and distance_m(fix.lat, fix.lon, datum.lat, datum.lon) < _FAR_M
+    def _take(self, screened: Screened) -> None:
+        in_order = sorted(screened.passed, key=lambda sighting: sighting.look.time_s)
+        for look, group in groupby(in_order, key=lambda sighting: sighting.look):
+            sightings, before = list(group), self._placer.contradiction
+            if self._fixes.is_wild(look.pose.fix):
+                look.pose = replace(look.pose, fix=None)
+            self._stay_near(look.pose, look.time_s)
+            self._placer.measure(sightings)
+            if (wrong := self._placer.contradiction) and wrong is not before:
+                self._tracker.withdraw_outlines(wrong, _OWN_LOOKBACK_S)
+                self._coverage.forget_water()
+            detections = [self._placer.detection_of(each, self._datum) for each in sightings]
+            self._tracker.add(detections, self._screen.gap_s)
+        for reason, sighting in screened.set_aside:
+            if sighting.patch.is_waste:
+                continue
+            if reason != BRIEF or not self._tracker.covers(
+                self._placer.detection_of(sighting, self._datum)
+            ):
+                self._set_aside.add(reason, sighting)
 
-    def _resume(self, datum: LocalFrame, time_s: float) -> None:
-        if self._datum is not None:
-            self.break_sequence()
-            self._write()
-            self._tracker, self._before_freezing = (
-                EventTracker(self._settings, self._tracker.next_id),
-                [],
-            )
-        if self._log and is_dated(time_s):
-            with reading(self._log.path) as log:
-                earlier = log.spills(since_s=time_s - self._settings.merge_within_s)
-            self._tracker.resume(
-                event_of(spill, datum)
-                for spill in earlier
-                if spill.attributes.placement == "outline" and spill.verdict != REJECTED
-            )
-        self._datum = datum
+    def _cover(self, time_s: float, spill: Segmentation, view: View | None, pose: Pose) -> None:
+        self._stay_near(pose, time_s)
+        if pose.fix and self._datum:
+            vehicle, water = shapely.Point(self._datum.to_metres(pose.fix.lat, pose.fix.lon)), None
+            is_wrong = self.contradiction and self.contradiction.holds_at(time_s)
+            if view and pose.heading and not spill.blind and not is_wrong:
+                water = water_checked(view, spill, self._settings, vehicle)
+            self._stretches += self._coverage.add(time_s, vehicle, water, self._datum)
 
-    def _write(self) -> list[tuple[Spill, list[int]]]:
-        rows = [
-            (spill_of(event, event.unlogged_observations, self._datum), replaces)
-            for event, replaces in self._changes.items()
+    def _stay_near(self, pose: Pose, time_s: float) -> None:
+        """Moves the flat map, and takes up the events that the log has there."""
+        fix, datum = pose.fix, self._datum
+        if fix is None or (datum and distance_m(fix.lat, fix.lon, datum.lat, datum.lon) < _FAR_M):
+            return
+        if datum:
+            self._left_behind += [(e, ids, datum) for e, ids in self._tracker.changes.items()]
+            self._stretches += self._coverage.finish(datum)
+            self._tracker = EventTracker(self._settings)
+        self._datum = datum = LocalFrame(fix.lat, fix.lon)
+        if self._path and is_dated(time_s):
+            with suppress(ThalwegError), reading(self._path) as log:  # `_write` will say why
+                self._tracker.resume(
+                    event_of(spill, datum)
+                    for spill in log.spills(since_s=time_s - self._settings.merge_within_s)
+                    if spill.attributes.placement == "outline"
+                    and spill.verdict != REJECTED
+                    and distance_m(datum.lat, datum.lon, spill.lat or 0, spill.lon or 0)
+                    < 2 * _FAR_M
+                )
+
+    def _write(self) -> list[Update]:
+        self.open()
+        piles, log = self._set_aside.changed, self._log
+        changes = [
+            *self._left_behind,
+            *((e, r, self._datum) for e, r in self._tracker.changes.items()),
         ]
-        if self._log and (rows or self._stretches):
-            self._log.write(rows, self._stretches)
-        for event in self._changes:
-            event.evidence, event.unlogged_from_s = Evidence(), math.inf
-        self._changes, self._stretches = {}, []
+        if not (changes or piles or self._stretches):
+            return []
+        with log.writing() if log else nullcontext():
+            # Taken now, as another program may be adding to the same log.
+            ids = count(log.next_id if log else self._next_id)
+            rows = [
+                (spill_of(e.id or next(ids), e, datum), replaces) for e, replaces, datum in changes
+            ]
+            if log:
+                for row in rows:
+                    log.add_spill(*row)
+                for stretch in self._stretches:
+                    log.add_stretch(stretch)
+            pile_ids = [log.add_set_aside(pile.row) if log else None for pile in piles]
+        for (event, _, _), (spill, _) in zip(changes, rows, strict=True):
+            event.id, event.evidence, event.unlogged_from_s = spill.id, Evidence(), math.inf
+        for pile, pile_id in zip(piles, pile_ids, strict=True):
+            pile.row = replace(pile.row, id=pile_id, jpeg=b"")
+        self._next_id, self._stretches, self._left_behind = next(ids), [], []
+        self._tracker.changes.clear()
+        piles.clear()
         return rows

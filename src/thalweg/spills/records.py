@@ -5,11 +5,20 @@ from dataclasses import dataclass
 
 from shapely.geometry.base import BaseGeometry
 
+from thalweg.clock import iso_of
+
 OIL_KINDS = ("oil", "sheen", "emulsion")
 WASTE = "waste"
 REJECTED, CONFIRMED = "rejected", "confirmed"
 # The others say what it really is.
 VERDICTS = (CONFIRMED, REJECTED, *OIL_KINDS, WASTE)
+# Why something that the model called oil made no event.
+BRIEF, GLINT, ASHORE = "brief", "glint", "ashore"
+REASONS = {
+    BRIEF: "seen too briefly",
+    GLINT: "stayed put in the picture as the scene moved, like a glint or a mark on the lens",
+    ASHORE: "above the water",
+}
 
 
 @dataclass(frozen=True)
@@ -90,8 +99,25 @@ class Spill:
 class Stretch:
     """A short part of a trip: where the vehicle went, and the water that it looked at."""
 
-    id: int
     first_s: float
     last_s: float
     track: BaseGeometry
     water: BaseGeometry | None
+
+
+@dataclass(frozen=True)
+class SetAside:
+    """What the model called oil during a minute at most, but was not logged, for one reason."""
+
+    id: int | None  # once it is in the log
+    reason: str
+    first_s: float
+    last_s: float
+    sightings: int
+    vehicle: BaseGeometry | None  # where the photo was taken
+    photo_source: str
+    jpeg: bytes = b""
+
+    @property
+    def first_time(self) -> str | None:
+        return iso_of(self.first_s)

@@ -74,6 +74,7 @@ _MIGRATIONS = (
     {_layer("track", _TIMES)}
     {_table("reviews", "spill_id INTEGER, verdict TEXT, time DATETIME, sightings INTEGER")}
     """,
+    _layer("set_aside", f"reason TEXT, {_TIMES}, sightings INTEGER, photo_source TEXT, jpeg BLOB"),
 )
 FORMAT_VERSION = 1 + len(_MIGRATIONS)
 

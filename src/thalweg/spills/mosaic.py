@@ -1,0 +1,110 @@
+"""A slick's outline and area, pieced together from looks at it while it drifts."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from dataclasses import dataclass, replace
+
+import shapely
+from shapely.geometry.base import BaseGeometry
+
+from thalweg.spills.current import Current, shifted
+
+_TOLERANCE = 0.005
+# More corners than this would make each look along a long slick slower than the last.
+_MOST_CORNERS = 800
+_CELL_TOLERANCES = 16
+# A look at less than this share of the slick has missed part of it.
+_FULL_LOOK = 0.6
+_WITHIN_SHARE = 0.7
+_COMPACT_FIELDS = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Mosaic:
+    """Of one look or many. The area is counted on the moving water, not on the map."""
+
+    shape: BaseGeometry
+    time_s: float
+    area_m2: float
+    field: BaseGeometry | None = None  # of the latest look
+    is_whole: bool = False  # one look showed all of it
+    drift_mps: complex | None = None  # up to the latest look, if it could be measured
+    carried_m: complex = 0j  # from where it was first seen
+
+    def then(self, later: Mosaic, current: Current) -> Mosaic:
+        """With a later look. A look at the whole slick replaces the rest, so no track builds up."""
+        seconds, field, new = later.time_s - self.time_s, later.field, later.shape
+        if later.drift_mps is None:
+            old, shift_m = current.followed(self.shape, new, seconds), 0j
+        else:
+            old = shifted(self.shape, shift_m := later.drift_mps * seconds)
+        joined = replace(later, is_whole=False, carried_m=self.carried_m + shift_m)
+        if not seconds:
+            joined = replace(self, is_whole=self.is_whole and later.is_whole)
+        elif field is not None and later.is_whole and _is_within(old, field):
+            if later.area_m2 >= _FULL_LOOK * self.area_m2:
+                moved_m = _centre_m(new) - _centre_m(self.shape) if self.is_whole else shift_m
+                return replace(later, carried_m=self.carried_m + moved_m)
+            return replace(
+                joined, shape=_union(old, new), area_m2=self.area_m2, is_whole=self.is_whole
+            )
+        shared_m2 = shapely.clip_by_rect(old, *new.bounds).buffer(0).intersection(new).area
+        if seconds and self.is_whole and shared_m2 >= _WITHIN_SHARE * new.area:
+            return replace(joined, shape=old, area_m2=self.area_m2, is_whole=True)
+        if shift_m and field is not None and _size_m(old) > _COMPACT_FIELDS * _size_m(field):
+            # Small errors would add up along it, so each part stays where it was seen.
+            old, joined = self.shape, replace(joined, carried_m=self.carried_m)
+        area_m2 = self.area_m2 + later.area_m2 - shared_m2
+        return replace(joined, shape=_thinned(_union(old, new), field), area_m2=area_m2)
+
+
+def _is_within(shape: BaseGeometry, field: BaseGeometry) -> bool:
+    if _size_m(shape) > _COMPACT_FIELDS * _size_m(field):
+        return False
+    return bool(shape.intersection(field).area >= 0.9 * shape.area)
+
+
+def _centre_m(shape: BaseGeometry) -> complex:
+    return complex(*shape.centroid.coords[0])
+
+
+def _size_m(shape: BaseGeometry) -> float:
+    west, south, east, north = shape.bounds
+    return float(max(east - west, north - south))
+
+
+def _tolerance_m(shape: BaseGeometry) -> float:
+    # By its mean width as well, or a long ribbon would be straightened out of its bed.
+    return _TOLERANCE * min(math.sqrt(shape.area), 8 * float(shape.area / shape.length))
+
+
+def _union(one: BaseGeometry, other: BaseGeometry) -> BaseGeometry:
+    merged = shapely.union(one, other)
+    return merged.simplify(_tolerance_m(merged))
+
+
+def _thinned(shape: BaseGeometry, field: BaseGeometry | None) -> BaseGeometry:
+    """Coarser out of view, once it has too many corners."""
+    if shapely.get_num_coordinates(shape) <= _MOST_CORNERS:
+        return shape
+    window = shapely.box(*field.bounds) if field else shapely.Polygon()
+    behind = coarse = shape.difference(window)
+    cell_m = _CELL_TOLERANCES * _tolerance_m(shape)
+    while shapely.get_num_coordinates(coarse) > _MOST_CORNERS / 2:
+        coarse = _coarsened(behind, cell_m := 2 * cell_m)
+    return shapely.union(coarse, shape & window).buffer(0)
+
+
+def _coarsened(shape: BaseGeometry, cell_m: float) -> BaseGeometry:
+    """Specks and holes keep four corners however much they are simplified, so they go first."""
+    specks, parts = defaultdict(list), []
+    for part in shapely.get_parts(shape):
+        if _size_m(part) < 2 * cell_m:
+            specks[tuple(low_m // cell_m for low_m in part.bounds[:2])].append(part)
+        elif part.area:
+            holes = [ring for ring in part.interiors if _size_m(ring) > cell_m]
+            parts.append(shapely.Polygon(part.exterior, holes))
+    parts += [shapely.GeometryCollection(each).convex_hull for each in specks.values()]
+    return shapely.union_all(parts).simplify(cell_m / _CELL_TOLERANCES).buffer(0)
