@@ -11,9 +11,9 @@ import numpy as np
 from thalweg.arrays import Floats, Mask
 from thalweg.config import Config
 from thalweg.errors import ThalwegError
+from thalweg.geometry.flow import follow_rays
 from thalweg.geometry.lens import Lens
 from thalweg.geometry.motion import motion_between
-from thalweg.geometry.point_tracking import follow
 from thalweg.geometry.rotations import BODY_FROM_OPTICAL, from_euler
 from thalweg.localization.mount import CameraMount
 from thalweg.sources.recording import Frame
@@ -80,7 +80,7 @@ class PictureMotion:
         if corners is None:
             return None
         first, second = (
-            rays @ self._body_from_camera.T for rays in follow(start, end, corners, self._lens)
+            rays @ self._body_from_camera.T for rays in follow_rays(start, end, corners, self._lens)
         )
         if len(first) < _FEWEST_POINTS:
             return None

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from thalweg.arrays import Floats, Mask
+from thalweg.geometry.lens import Lens
 
 _SEARCH = {"winSize": (15, 15), "maxLevel": 4}
 _ROUND_TRIP_PX = 0.7
@@ -18,3 +19,12 @@ def follow_points(earlier: Mask, later: Mask, corners: Floats | None) -> tuple[F
     before, there, back = (points.reshape(-1, 2) for points in (corners, there, back))
     kept = found.ravel().astype(bool) & (np.abs(back - before).max(axis=1) < _ROUND_TRIP_PX)
     return before[kept], there[kept]
+
+
+def follow_rays(
+    earlier: Mask, later: Mask, corners: Floats | None, lens: Lens
+) -> tuple[Floats, Floats]:
+    """As `follow_points`, as unit rays."""
+    first, second = map(lens.unproject, follow_points(earlier, later, corners))
+    kept = np.isfinite(first + second).all(axis=1)
+    return first[kept], second[kept]
