@@ -8,7 +8,10 @@ import sys
 import tempfile
 import time
 from contextlib import closing
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 from unittest.mock import patch
 
 import numpy as np
@@ -16,22 +19,25 @@ from timing import decoding_time_s, model_time_s
 
 from thalweg import shipped
 from thalweg.geometry.lens import Lens
+from thalweg.mapping.grid import FREE
 from thalweg.reporting.video_writer import VideoWriter
 from thalweg.ros_io.incoming import stamp_s
 from thalweg.sim.render import render
-from thalweg.sim.voyage import Voyage
+from thalweg.sim.voyage import DATUM, DEMO_SCENE, Voyage
 
 HERE = Path(__file__).parent
 TESTS = HERE.parent / "tests"
 NODES = ("camera", "water", "spill", "grid", "logger")
 SIZE, CLIP_S, WARM_UP_S, MEASURED_S = (1280, 720), 2, 10, 30
+# On a straight river, a clip that loops still agrees with a pose that sails on.
+VOYAGE = Voyage(replace(DEMO_SCENE, bend_m=0))
 
 
 def write_vehicle(folder: Path, rate_hz: float) -> Path:
-    voyage, lens = Voyage(), Lens.from_field_of_view(*SIZE, 90)
+    lens = Lens.from_field_of_view(*SIZE, 90)
     with closing(VideoWriter(folder / "camera.mp4", SIZE, quality=20)) as video:
         for time_s in (np.arange(CLIP_S * rate_hz) / rate_hz).tolist():
-            video.add(render(voyage.scene, voyage.view(lens, time_s), time_s).image, time_s)
+            video.add(render(VOYAGE.scene, VOYAGE.view(lens, time_s), time_s).image, time_s)
     (folder / "boat.yaml").write_text(
         "camera: {horizontal_fov_deg: 90, height_m: 0.5, pitch_deg: 0}\n"
         f"live: {{source: {folder / 'camera.mp4'}}}\n"
@@ -47,17 +53,19 @@ def measure(folder: Path, rate_hz: float) -> None:
     config, graph = write_vehicle(folder, rate_hz), Graph(folder, listens=False)
     images: dict[float, float] = {}
     grids: dict[float, float] = {}
+    with_free: list[bool] = []
+
+    def hear(arrivals: dict[float, float], message: Any) -> None:
+        arrivals.setdefault(stamp_s(message, 0), time.time())
+        if arrivals is grids:
+            with_free.append(bytes([FREE]) in bytes(message.data))
+
     # CameraInfo goes out just before each image, and costs this process nothing to receive.
     for topic, kind, arrivals in (
         ("/thalweg/camera_info", "sensor_msgs/CameraInfo", images),
         ("/thalweg/grid", "nav_msgs/OccupancyGrid", grids),
     ):
-        graph.probe.create_subscription(
-            message_class(kind),
-            topic,
-            lambda m, a=arrivals: a.setdefault(stamp_s(m, 0), time.time()),
-            100,
-        )
+        graph.probe.create_subscription(message_class(kind), topic, partial(hear, arrivals), 100)
     before_s = model_time_s("water")
     decoding_s = decoding_time_s(folder / "camera.mp4")[1] / CLIP_S
     graph.start("camera", "grid", "logger", config=config)
@@ -65,10 +73,13 @@ def measure(folder: Path, rate_hz: float) -> None:
     with patch.dict(os.environ, PYTHONPATH=path, MODEL_CLOCK=str(folder)):
         graph.start("water", "spill", config=config)
 
+    cast_off_s = time.time()
+
     def sail(seconds: float) -> dict[str, float]:
         end_s = time.time() + seconds
         while time.time() < end_s:
-            graph.send_pose(time.time())
+            east_m = VOYAGE.position_m((now_s := time.time()) - cast_off_s)[0]
+            graph.send_pose(now_s, *DATUM.to_degrees(east_m, 0.0))
             time.sleep(0.05)
         return {
             name: outside_models_s(process.pid, folder) for name, process in graph.processes.items()
@@ -91,6 +102,7 @@ def measure(folder: Path, rate_hz: float) -> None:
         f"image to grid {median:.0f} ms, 95th percentile {slow:.0f} ms, which is "
         f"{slow / water_s / 1000:.2f}x the water model's {1000 * water_s:.1f} ms"
     )
+    print(f"{np.mean(with_free[-len(delays_ms) :]):.0%} of those grids had free water")
     shares = ", ".join(f"{name} {share:.1%}" for name, share in rest.items())
     print(f"outside the models and the decoder: {sum(rest.values()):.0%} of a core ({shares})")
 

@@ -22,6 +22,9 @@ _MEMORY_MOTIONS = 1000
 # Neighbouring frames err alike, and a lens is never quite as calibrated.
 _FLOOR_RAD = np.radians(0.15)
 _FLOOR_S = 0.005
+_EQUATIONS_A_MOTION = 3
+_USUAL_ERROR_RAD = np.radians(3)
+_BIAS_RAD = np.radians(25)  # one motion's spread at which the bias is as large
 
 
 @dataclass(frozen=True)
@@ -77,7 +80,12 @@ class MountEstimator:
         if self._motions < _FEWEST_MOTIONS:
             return
         variance = max(costs[best] / self._equations, 0.25)
-        spreads = np.hypot(np.sqrt(variance * inverses[best].diagonal()), _FLOOR_RAD)
+        covariance = variance * inverses[best]
+        # An angle that one motion hardly shows is biased by the noise, however many are added.
+        biases = covariance.diagonal() * self._equations / _EQUATIONS_A_MOTION / _BIAS_RAD
+        biases = np.minimum(biases, np.abs(changes[best]) + _USUAL_ERROR_RAD)
+        biases = np.abs(covariance / covariance.diagonal()) @ biases  # and it drags the other along
+        spreads = np.sqrt(covariance.diagonal() + biases**2 + _FLOOR_RAD**2)
         pitch, roll = map(Estimate, changes[best].tolist(), spreads.tolist())
         self.errors = MountErrors(pitch, roll, _latency(costs / variance, best))
 

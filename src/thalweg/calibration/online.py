@@ -48,6 +48,7 @@ class OnlineCalibrator:
         self._unchecked: deque[Seen] = deque(maxlen=8)
         self._rocking = Rocking(self._config.camera.roll_deg, self._config.pose.tilt_error_deg)
         self._is_tilt_constant = self._is_tilt_stuck = self._follows_rocking = False
+        self._is_guessed = False
         # Of the fixes with the IMU, and of the vehicle's own odometry.
         self.earth, self.odometry = (CrossCheck(self._config.pose, flag) for flag in (False, True))
 
@@ -65,6 +66,9 @@ class OnlineCalibrator:
         # No real sensor gives the very same angles for seconds, but a stand-in of zeros does.
         self._is_tilt_constant = all(min(each, default=0) == max(each, default=0) for each in tilts)
         self._is_tilt_stuck = self._follows_rocking = False
+        self._is_guessed = self._config.camera.pitch_deg is None or not self._mount.known_lens(
+            frame
+        )
         size = water.shape[1], water.shape[0]
         if self._is_tilt_constant and (level := self._mount.view(frame, Pose(), size)):
             self._rocking.add_mask(frame.time_s, water, level)
@@ -119,7 +123,8 @@ class OnlineCalibrator:
     def widened(self, view: View) -> View:
         """With a tilt margin that also covers unmeasured rocking, and a mount that is wrong."""
         if self._follows_rocking:
-            view = replace(view, tilt_error_rad=max(view.tilt_error_rad, self._rocking.margin_rad))
+            margin_rad = self._rocking.margin_rad(self._is_guessed)
+            view = replace(view, tilt_error_rad=max(view.tilt_error_rad, margin_rad))
         if (errors := self.errors) is None:
             return view
         extra_rad = math.hypot(errors.pitch_rad.certain_size, errors.roll_rad.certain_size)

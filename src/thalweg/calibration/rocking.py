@@ -18,7 +18,9 @@ _SLOWEST_WAVE_S = 4.0
 _SAFETY = 1.15
 # Until a whole wave has been seen, the boat may be at the crest of one this high.
 _ROUGH_RAD = math.radians(5)
-_UNSEEN_RAD = math.radians(0.1)
+_NOISE_RAD = math.radians(0.05)
+_DRIFT_RAD = math.radians(0.3)
+_FEWEST_FOR_A_TREND = 10
 _COLUMNS = 32
 # A waterline this far below the horizon is so near that it also moves as the boat does.
 _NEAR_RAD = math.radians(3)
@@ -43,10 +45,13 @@ class Rocking:
             self._times_s.popleft()
             self._changes_rad.popleft()
         before, self._waterline = self._waterline, self._waterline_of(water, level)
-        if (self._waterline[:, 2] > self._level_rad).sum() > 1:  # water above the horizon
+        # By one view for both, as a pitch that is guessed can change.
+        to_level = level.world_from_camera.T
+        after = self._waterline @ to_level
+        if (after[:, 2] > self._level_rad).sum() > 1:  # water above the horizon
             self._tilted_s = time_s
         self._times_s.append(time_s)
-        self._changes_rad.append(0j if before is None else _tilt_change(before, self._waterline))
+        self._changes_rad.append(0j if before is None else _tilt_change(before @ to_level, after))
 
     def add_motion(self, start_s: float, end_s: float, change_rad: complex) -> None:
         """What the tracked banks show between two masks' times."""
@@ -67,26 +72,38 @@ class Rocking:
         tilts_rad = np.cumsum(self._changes_rad)
         return bool(max(np.ptp(tilts_rad.real), np.ptp(tilts_rad.imag)) > self._level_rad)
 
-    @property
-    def margin_rad(self) -> float:
-        """A bound on the tilt from level."""
+    def margin_rad(self, is_guessed: bool) -> float:
+        """A bound on the tilt from level. With a guessed pitch or lens, only that of the waves."""
         if not self._times_s:
             return 0.0
         tilts_rad = np.cumsum(self._changes_rad)
+        phases = math.tau * (np.array(self._times_s) - self._times_s[0]) / _SLOWEST_WAVE_S
         seen_rad = _SAFETY * float(np.abs(tilts_rad - tilts_rad.mean()).max())
-        phase_rad = math.pi * (self._times_s[-1] - self._times_s[0]) / _SLOWEST_WAVE_S
-        if phase_rad >= math.pi:
+        if phases[-1] < math.tau:
+            return max(seen_rad, min(_slowest_wave_rad(phases, tilts_rad), _ROUGH_RAD))
+        if len(phases) < _FEWEST_FOR_A_TREND:
             return seen_rad
-        # The least of its height through which a wave moves in that time is about its crest.
-        range_rad = math.hypot(np.ptp(tilts_rad.real), np.ptp(tilts_rad.imag)) + _UNSEEN_RAD
-        return max(seen_rad, min(range_rad / max(1 - math.cos(phase_rad), 1e-6), _ROUGH_RAD))
+        # The sum of the changes drifts: a little always, and in each turn by a wrong guess.
+        trend_rad = np.polyval(np.polyfit(phases, tilts_rad, int(phases[-1] / math.pi)), phases)
+        waves_rad = _SAFETY * float(np.abs(tilts_rad - trend_rad).max())
+        return waves_rad if is_guessed else max(waves_rad, seen_rad - _DRIFT_RAD)
 
     def _waterline_of(self, water: Mask, level: View) -> Floats:
-        """The direction of the farthest water in some columns; NaN where it has no edge."""
+        """The camera's ray to the farthest water in some columns; NaN where it has no edge."""
         water, rays = (np.rot90(each, self._turns) for each in (water, level.lens.rays))
         columns = np.linspace(0, water.shape[1] - 1, _COLUMNS + 2)[1:-1].astype(np.intp)
         rows = water[:, columns].argmax(axis=0)
-        return np.where(rows[:, None] > 0, rays[rows, columns] @ level.world_from_camera.T, np.nan)
+        return np.where(rows[:, None] > 0, rays[rows, columns], np.nan)
+
+
+def _slowest_wave_rad(phases: Floats, tilts_rad: Floats) -> float:
+    """The height of the slowest wave that fits, which is the highest that could."""
+    if len(phases) < 3:
+        return math.inf
+    fit = np.linalg.pinv(np.column_stack([np.cos(phases), np.sin(phases), np.ones_like(phases)]))[
+        :2
+    ]
+    return float(_SAFETY * np.linalg.norm(fit @ tilts_rad) + _NOISE_RAD * np.linalg.norm(fit))
 
 
 def _tilt_change(before: Floats, after: Floats) -> complex:

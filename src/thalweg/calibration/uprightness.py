@@ -16,10 +16,9 @@ from thalweg.inference.segmentation import Segmentation
 from thalweg.inference.segmenter import Segmenter
 
 _TOP_WATER_WEIGHT = 0.05
-# The shipped model is never surer than this, and no turned picture has scored under the second.
-_LEAST_ODDNESS, _PLAINLY_UPRIGHT = 0.0035, 0.01
-# Another way up must be this much less odd; and the second, once a frame was plainly upright.
-_TO_OVERTURN, _TO_OVERTURN_PROVEN = 0.7, 0.4
+_LEAST_DOUBT = 0.0035  # that the shipped model ever has
+_PLAINLY_UPRIGHT = 0.01
+_TO_OVERTURN = 0.7  # another way up must be this much less odd
 _LEAST_WATER_SHARE = 0.1
 _FIRST_WAIT_S, _LONGEST_WAIT_S = 0.5, 60.0
 # No wave or usual error of the mount lifts water this far above the horizon.
@@ -70,7 +69,8 @@ class UprightCheck:
             return mask
         self._asked_s, self._asked_oddness = time_s, max(own, _PLAINLY_UPRIGHT)
         self._wait_s = min(2 * self._wait_s, _LONGEST_WAIT_S)
-        least = own * (_TO_OVERTURN_PROVEN if self._is_proven else _TO_OVERTURN)
+        # Nose to a bank, any way up is odd. So only as good a proof overturns a plain one.
+        least = min(own * _TO_OVERTURN, _PLAINLY_UPRIGHT if self._is_proven else math.inf)
         for turns in (2, 1, 3):
             other, oddness = self._ask(segmenter, picture, turns)
             if oddness < least and other.classes.mean() > _LEAST_WATER_SHARE:
@@ -107,7 +107,7 @@ def _oddness(mask: Segmentation, turns: int) -> float:
     doubt = np.minimum(confidence, 255 - confidence).mean() / 255
     top = np.s_[: len(classes) // 5]
     top_water = np.where(classes[top], confidence[top], 255 - confidence[top]).mean() / 255
-    return float(max(doubt - _LEAST_ODDNESS, 1e-3) + _TOP_WATER_WEIGHT * top_water)
+    return float(max(doubt - _LEAST_DOUBT, 1e-3) + _TOP_WATER_WEIGHT * top_water)
 
 
 def _is_lit_from_above(picture: Image, turns: int) -> bool:
