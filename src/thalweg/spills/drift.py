@@ -14,7 +14,7 @@ from thalweg.spills.projection import offset_m
 from thalweg.spills.registration import Fit, Glimpse, best_fit
 
 # Overlaps of two outlines: what they share, over what they cover.
-_NO_FIT, _GOOD_FIT, _KEY_FIT, _SURE_FIT = 0.1, 0.5, 0.65, 0.8
+_NO_FIT, _GOOD_FIT, _KEY_FIT, _SURE_FIT, _EXACT_FIT = 0.1, 0.5, 0.65, 0.8, 0.9
 # Looks are compared with one key look, as the drift between two neighbours is under a pixel.
 _KEY_LIFE_S, _KEY_SHARE = 8.0, 0.7
 _WINDOW_S = 4.0
@@ -96,9 +96,9 @@ def drift_of(sighting: Sighting, earlier: Drift | None, current_mps: float) -> D
     while legs and sum(each.seconds for each in legs[1:]) + leg.seconds >= _WINDOW_S:
         legs = legs[1:]
     step, window = leg + before.times(-1), sum(legs, leg)
-    now = _checked(
-        replace(now, velocity_mps=window.drift_m / window.seconds), step, window, fit, current_mps
-    )
+    steady = step if fit.overlap >= _EXACT_FIT else window
+    now = replace(now, velocity_mps=steady.drift_m / steady.seconds)
+    now = _checked(now, step, window, fit, current_mps)
     doubt_m = _doubt_m(window, now.glimpse, look.unchanged_s, current_mps)
     now = replace(now, doubt_m=max(now.doubt_m, doubt_m))
     if leg.seconds >= _KEY_LIFE_S:

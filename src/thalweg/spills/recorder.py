@@ -171,9 +171,8 @@ class SpillRecorder:
         if fix is None or (datum and distance_m(fix.lat, fix.lon, datum.lat, datum.lon) < _FAR_M):
             return
         if datum:
-            self._left_behind += [(e, ids, datum) for e, ids in self._tracker.changes.items()]
+            self._left_behind += [(e, ids, datum) for e, ids in self._tracker.leave_map().items()]
             self._stretches += self._coverage.finish(datum)
-            self._tracker = EventTracker(self._settings)
         self._datum = datum = LocalFrame(fix.lat, fix.lon)
         if self._path and is_dated(time_s):
             with suppress(ThalwegError), reading(self._path) as log:  # `_write` will say why

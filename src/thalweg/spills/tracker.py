@@ -34,6 +34,12 @@ class EventTracker:
     def resume(self, events: Iterable[Event]) -> None:
         self._events += events
 
+    def leave_map(self) -> Changes:
+        """Forgets the events that lie on it, and returns those of them that have changed."""
+        self._events = [event for event in self._events if event.fix is None]
+        self._in_sight = {e: fixed_s for e, fixed_s in self._in_sight.items() if e.fix is None}
+        return {event: self.changes.pop(event) for event in [*self.changes] if event.fix}
+
     def lose_sight(self) -> None:
         self._in_sight, self._by_key = {}, {}
 
