@@ -33,6 +33,8 @@ class SpillLog:
             # Readers then never block the writer, nor it them.
             self._database.execute("PRAGMA journal_mode = WAL")
             self._database.execute("PRAGMA synchronous = FULL")
+            # The first read takes the shared lock, by which `is_in_use` sees an idle logger.
+            self._database.execute("SELECT * FROM thalweg").fetchall()
             on_failure.pop_all()
 
     @contextmanager

@@ -19,6 +19,7 @@ _CELL_TOLERANCES = 16
 _FULL_LOOK = 0.6
 _WITHIN_SHARE = 0.7
 _COMPACT_FIELDS = 2
+_RIM, _SLIVER_M2 = 0.06, 1e-5
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,36 +35,65 @@ class Mosaic:
     carried_m: complex = 0j  # from where it was first seen
 
     def then(self, later: Mosaic, current: Current) -> Mosaic:
-        """With a later look. A look at the whole slick replaces the rest, so no track builds up."""
+        """With a later look. One that shows the whole slick replaces it, so no track builds up."""
         seconds, field, new = later.time_s - self.time_s, later.field, later.shape
-        if later.drift_mps is None:
-            old, shift_m = current.followed(self.shape, new, seconds), 0j
-        else:
-            old = shifted(self.shape, shift_m := later.drift_mps * seconds)
-        joined = replace(later, is_whole=False, carried_m=self.carried_m + shift_m)
         if not seconds:
-            joined = replace(self, is_whole=self.is_whole and later.is_whole)
-        elif field is not None and later.is_whole and _is_within(old, field):
-            if later.area_m2 >= _FULL_LOOK * self.area_m2:
-                moved_m = _centre_m(new) - _centre_m(self.shape) if self.is_whole else shift_m
-                return replace(later, carried_m=self.carried_m + moved_m)
+            shape = _union(self.shape, new)
+            area_m2 = self.area_m2 + shape.area - self.shape.area
             return replace(
-                joined, shape=_union(old, new), area_m2=self.area_m2, is_whole=self.is_whole
+                self, shape=shape, area_m2=area_m2, is_whole=self.is_whole and later.is_whole
             )
-        shared_m2 = shapely.clip_by_rect(old, *new.bounds).buffer(0).intersection(new).area
-        if seconds and self.is_whole and shared_m2 >= _WITHIN_SHARE * new.area:
-            return replace(joined, shape=old, area_m2=self.area_m2, is_whole=True)
+        if later.drift_mps is None:
+            old, shift_m = _solid(current.followed(self.shape, new, seconds)), 0j
+        else:
+            old = _solid(shifted(self.shape, shift_m := later.drift_mps * seconds))
+        carried = replace(
+            later,
+            shape=old,
+            area_m2=self.area_m2,
+            is_whole=self.is_whole,
+            carried_m=self.carried_m + shift_m,
+        )
+        if field is not None and later.is_whole and _is_within(old, field):
+            if later.area_m2 < _FULL_LOOK * self.area_m2:
+                return replace(carried, shape=_union(old, new))
+            moved_m = _centre_m(new) - _centre_m(self.shape) if self.is_whole else shift_m
+            return replace(later, carried_m=self.carried_m + moved_m)
+        redrawn = _redrawn_by(later)
+        again_m2 = old.area - (rest := _solid(old - redrawn)).area
+        if self.is_whole and again_m2 >= _WITHIN_SHARE * new.area:
+            return carried
         if shift_m and field is not None and _size_m(old) > _COMPACT_FIELDS * _size_m(field):
             # Small errors would add up along it, so each part stays where it was seen.
-            old, joined = self.shape, replace(joined, carried_m=self.carried_m)
-        area_m2 = self.area_m2 + later.area_m2 - shared_m2
-        return replace(joined, shape=_thinned(_union(old, new), field), area_m2=area_m2)
+            rest, carried = _solid(self.shape - redrawn), replace(carried, carried_m=self.carried_m)
+        shape = _thinned(_union(rest, new), field)
+        return replace(
+            carried, shape=shape, area_m2=self.area_m2 + later.area_m2 - again_m2, is_whole=False
+        )
+
+
+def _redrawn_by(look: Mosaic) -> BaseGeometry:
+    """Its outline and a rim round it, or the jitter of many looks would fatten the slick."""
+    if look.field is None:
+        return look.shape
+    rim_m = _RIM * math.sqrt(look.shape.area)
+    rim = look.shape.simplify(rim_m / 4).buffer(rim_m, quad_segs=1)
+    inside = look.field.simplify(rim_m / 4).buffer(-rim_m, quad_segs=1)
+    return _solid(_solid(rim & inside) | look.shape)
 
 
 def _is_within(shape: BaseGeometry, field: BaseGeometry) -> bool:
     if _size_m(shape) > _COMPACT_FIELDS * _size_m(field):
         return False
     return bool(shape.intersection(field).area >= 0.9 * shape.area)
+
+
+def _solid(shape: BaseGeometry) -> BaseGeometry:
+    """Valid, and without the lines and slivers that overlays leave and the next would trip on."""
+    parts = shapely.get_parts(
+        shapely.get_parts(shape if shape.is_valid else shapely.make_valid(shape))
+    )
+    return shapely.multipolygons(parts[shapely.area(parts) > _SLIVER_M2]) or shapely.MultiPolygon()
 
 
 def _centre_m(shape: BaseGeometry) -> complex:
@@ -82,7 +112,7 @@ def _tolerance_m(shape: BaseGeometry) -> float:
 
 def _union(one: BaseGeometry, other: BaseGeometry) -> BaseGeometry:
     merged = shapely.union(one, other)
-    return merged.simplify(_tolerance_m(merged))
+    return _solid(merged.simplify(_tolerance_m(merged))) or other
 
 
 def _thinned(shape: BaseGeometry, field: BaseGeometry | None) -> BaseGeometry:
@@ -90,11 +120,11 @@ def _thinned(shape: BaseGeometry, field: BaseGeometry | None) -> BaseGeometry:
     if shapely.get_num_coordinates(shape) <= _MOST_CORNERS:
         return shape
     window = shapely.box(*field.bounds) if field else shapely.Polygon()
-    behind = coarse = shape.difference(window)
+    behind = coarse = _solid(shape - window)
     cell_m = _CELL_TOLERANCES * _tolerance_m(shape)
     while shapely.get_num_coordinates(coarse) > _MOST_CORNERS / 2:
         coarse = _coarsened(behind, cell_m := 2 * cell_m)
-    return shapely.union(coarse, shape & window).buffer(0)
+    return _solid(coarse | _solid(shape & window)) or shape
 
 
 def _coarsened(shape: BaseGeometry, cell_m: float) -> BaseGeometry:
@@ -107,4 +137,4 @@ def _coarsened(shape: BaseGeometry, cell_m: float) -> BaseGeometry:
             holes = [ring for ring in part.interiors if _size_m(ring) > cell_m]
             parts.append(shapely.Polygon(part.exterior, holes))
     parts += [shapely.GeometryCollection(each).convex_hull for each in specks.values()]
-    return shapely.union_all(parts).simplify(cell_m / _CELL_TOLERANCES).buffer(0)
+    return _solid(shapely.union_all(shapely.make_valid(parts)).simplify(cell_m / _CELL_TOLERANCES))
