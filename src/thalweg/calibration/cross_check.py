@@ -1,7 +1,7 @@
 """The verdict on one source of pose against the picture, and the likeliest cause.
 
 A verdict stands until there is as good evidence against it, so that stopping does not clear it.
-Only what a passing ship could also have caused lapses by itself.
+Only what a passing ship or a wandering fix could also have caused lapses by itself.
 """
 
 import math
@@ -18,6 +18,7 @@ _LAPSE_S = 15.0
 _COURSE = 3  # beside the three axes
 # An agreement counts only if it would have shown an offset of this much.
 _TELLING_RAD = math.radians(25)
+_WANDERING_RAD = math.radians(35)
 _LEAST_MISSED_DEG = 0.8
 _CONFIRMING_LEGS = 10
 _TESTS = ("still", "stuck", "offset", "turn", "tilt")
@@ -95,9 +96,9 @@ class CrossCheck:
         offsets = evidence.offsets(legs, self._settings)
         if wrong := [each for each in offsets if abs(each.angle_rad) > each.allowed_rad]:
             offset, self._agreed_legs = min(wrong, key=lambda each: each.allowed_rad), 0
-            # A heading that has held good, and still follows the course, outvotes the picture.
-            is_outvoted = self.confirmations and abs(offset.crab_rad) < offset.allowed_rad
-            until_s = now_s + _LAPSE_S if is_outvoted else math.inf
+            # Of a heading that has held good, this may be a ship that passes or a fix that wanders.
+            may_pass = min(abs(offset.crab_rad), abs(offset.angle_rad)) < _WANDERING_RAD
+            until_s = now_s + _LAPSE_S if self.confirmations and may_pass else math.inf
             self._held["offset"] = self._turned(offset), until_s
             return
         telling = [each for each in offsets if each.allowed_rad < _TELLING_RAD]

@@ -27,7 +27,7 @@ from thalweg.sources.recording import Frame
 # For the IMU to report what followed a motion, and for the slowest fixes to.
 _LEAST_WAIT_S, _LONGEST_WAIT_S = 0.15, 1.7
 _CONSTANT_FOR_S = 3.0
-_ACROSS = math.cos(math.radians(60))
+_ACROSS = 0.5  # the most of its travel that is then along the camera's axis
 _STUCK_TILT = Fault(
     FaultKind.UNEXPLAINED_MOTION,
     "the picture rocks but the IMU does not, so the tilt's margin follows the picture",
@@ -66,9 +66,7 @@ class OnlineCalibrator:
         # No real sensor gives the very same angles for seconds, but a stand-in of zeros does.
         self._is_tilt_constant = all(min(each, default=0) == max(each, default=0) for each in tilts)
         self._is_tilt_stuck = self._follows_rocking = False
-        self._is_guessed = self._config.camera.pitch_deg is None or not self._mount.known_lens(
-            frame
-        )
+        self._is_guessed = self._rests_on_a_guess(frame)
         size = water.shape[1], water.shape[0]
         if self._is_tilt_constant and (level := self._mount.view(frame, Pose(), size)):
             self._rocking.add_mask(frame.time_s, water, level)
@@ -156,21 +154,20 @@ class OnlineCalibrator:
     def _is_fixed_to_hull(self) -> bool:
         return not self._config.camera.on_gimbal and not len(self._estimator.sensors["camera_tilt"])
 
+    def _rests_on_a_guess(self, frame: Frame) -> bool:
+        return self._config.camera.pitch_deg is None or not self._mount.known_lens(frame)
+
     def _recent_tilts(self, time_s: float) -> list[Sequence[float]]:
         """The rolls and the pitches of the last few seconds, by the sensor that steers the view."""
-        sensors, series = self._estimator.sensors, self._estimator.sensors["camera_tilt"].series
-        if self._is_fixed_to_hull:
-            series = sensors[self._estimator.tilt_channel(time_s)].series
+        channel = self._estimator.tilt_channel(time_s) if self._is_fixed_to_hull else "camera_tilt"
+        series = self._estimator.sensors[channel].series
         last = bisect_right(series.times, time_s) + 1
         first = max(bisect_right(series.times, time_s - _CONSTANT_FOR_S) - 1, 0)
         return [column[first:last] for column in series.columns]
 
     def _check_mount(self, frame: Frame, moved: CameraMotion) -> None:
-        camera = self._config.camera
         # A guessed lens or pitch, or a tilt measured at the camera, leaves no mount to check.
-        if camera.pitch_deg is None or not self._mount.known_lens(frame):
-            return
-        if not self._is_fixed_to_hull:
+        if self._rests_on_a_guess(frame) or not self._is_fixed_to_hull:
             return
         if level := self._mount.view(frame, Pose(), frame.size):
             ups = [

@@ -36,12 +36,12 @@ class Rocking:
         self._level_rad = math.radians(tilt_error_deg) + _MISFIT_RAD
         self._times_s: deque[float] = deque()
         self._changes_rad: deque[complex] = deque()  # roll + pitch * 1j, up to each of those times
-        self._waterline: Floats | None = None
+        self._waterline: Floats = np.empty((0, 3))
         self._tilted_s = -math.inf  # when it was last surely off level
 
     def add_mask(self, time_s: float, water: Mask, level: View) -> None:
         """`level` is the view by the stated mount, on a boat at rest."""
-        while self._times_s and not 0 < time_s - self._times_s[0] <= _MEMORY_S:
+        while self._times_s and not self._times_s[-1] < time_s <= self._times_s[0] + _MEMORY_S:
             self._times_s.popleft()
             self._changes_rad.popleft()
         before, self._waterline = self._waterline, self._waterline_of(water, level)
@@ -50,8 +50,9 @@ class Rocking:
         after = self._waterline @ to_level
         if (after[:, 2] > self._level_rad).sum() > 1:  # water above the horizon
             self._tilted_s = time_s
+        is_alike = before.shape == after.shape
         self._times_s.append(time_s)
-        self._changes_rad.append(0j if before is None else _tilt_change(before @ to_level, after))
+        self._changes_rad.append(_tilt_change(before @ to_level, after) if is_alike else 0j)
 
     def add_motion(self, start_s: float, end_s: float, change_rad: complex) -> None:
         """What the tracked banks show between two masks' times."""
@@ -91,7 +92,8 @@ class Rocking:
     def _waterline_of(self, water: Mask, level: View) -> Floats:
         """The camera's ray to the farthest water in some columns; NaN where it has no edge."""
         water, rays = (np.rot90(each, self._turns) for each in (water, level.lens.rays))
-        columns = np.linspace(0, water.shape[1] - 1, _COLUMNS + 2)[1:-1].astype(np.intp)
+        step = max(water.shape[1] // _COLUMNS, 1)
+        columns = np.arange(step // 2, water.shape[1], step)
         rows = water[:, columns].argmax(axis=0)
         return np.where(rows[:, None] > 0, rays[rows, columns], np.nan)
 

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from thalweg.arrays import Floats, Mask
+from thalweg.geometry.flow import follow_rays
 from thalweg.geometry.motion import Motion, motion_between
 from thalweg.geometry.view import View
 from thalweg.inference.segmentation import Segmentation
@@ -67,14 +68,6 @@ def _corners(grey: Mask, water: Segmentation, view: View) -> Floats | None:
 
 
 def _motion(start: _Keyframe, grey: Mask) -> Motion | None:
-    if start.corners is None or start.grey.shape != grey.shape:
-        return None
-    search = {"winSize": (15, 15), "maxLevel": 4}
-    there, found, _ = cv2.calcOpticalFlowPyrLK(start.grey, grey, start.corners, None, **search)
-    back, _, _ = cv2.calcOpticalFlowPyrLK(grey, start.grey, there, None, **search)
-    before, there, back = (points.reshape(-1, 2) for points in (start.corners, there, back))
-    kept = found.ravel().astype(bool) & (np.abs(back - before).max(axis=1) < 0.7)
     lens = start.view.lens
-    first, second = lens.unproject(before[kept]), lens.unproject(there[kept])
-    kept = np.isfinite(first + second).all(axis=1)
-    return motion_between(first[kept], second[kept], start.view.world_from_camera[2], 1 / lens.fx)
+    first, second = follow_rays(start.grey, grey, start.corners, lens)
+    return motion_between(first, second, start.view.world_from_camera[2], 1 / lens.fx)

@@ -1,6 +1,5 @@
 """Where the camera was when each frame was taken. Both halves of the pipeline ask here."""
 
-import math
 import threading
 from collections import deque
 from dataclasses import dataclass, replace
@@ -32,7 +31,7 @@ class Placement:
 
     pose: Pose
     view: View | None
-    fault: Fault | None = None  # why there is no view
+    fault: Fault | None = None  # why there is no view, or no heading
 
 
 class Localizer:
@@ -120,10 +119,9 @@ class Localizer:
         """Of the mount, and of sensors that are wrong but do not place the grid."""
         with self.lock:
             earth = self._earth_fault
-            aside = (
-                [replace(earth, is_error=False)] if earth and not self.disagreement(time_s) else []
-            )
-            return aside + self.calibrator.faults()
+            if earth and not self.disagreement(time_s):
+                return [replace(earth, is_error=False), *self.calibrator.faults()]
+            return self.calibrator.faults()
 
     def estimate(self, time_s: float) -> PoseEstimate:
         """The very pose that the grid was given, if that frame had a water mask."""
@@ -167,8 +165,10 @@ class Localizer:
 
     def _check(self, water: Perceived, stands_alone: bool) -> None:
         frame, mask, roll_deg = water.frame, water.mask, self._config.camera.roll_deg
-        view = None if water.turns else self.tilted_view(frame, mask.size)
-        if turns := turns_by_mask(mask.classes, view, roll_deg) if view else water.turns:
+        turns = water.turns
+        if not turns and (view := self.tilted_view(frame, mask.size)):
+            turns = turns_by_mask(mask.classes, view, roll_deg)
+        if turns:
             self._turned = _turned_fault(turns, roll_deg), frame.time_s
             self.calibrator.begin()
             self.calibrator.forget_mount()
@@ -179,7 +179,10 @@ class Localizer:
         self.calibrator.add_mask(frame, mask.classes)
         if water.motion:
             self.calibrator.add(frame, water.motion)
-        self.calibrator.compare(frame.time_s)
+        if frame.fault:  # the recording has named the cause of any disagreement
+            self.calibrator.forget_mount()
+        else:
+            self.calibrator.compare(frame.time_s)
 
     def _estimate(self, time_s: float) -> PoseEstimate:
         """With no heading that the picture contradicts."""
@@ -221,8 +224,7 @@ class Localizer:
 
 def _turned_fault(turns: int, roll_deg: float) -> Fault:
     how = "upside down" if turns == 2 else "on its side"
-    true_deg = math.remainder(roll_deg - 90 * turns, 360)
-    true_deg = 180 if true_deg == -180 else true_deg + 0.0
+    true_deg = 180 - (180 - roll_deg + 90 * turns) % 360
     message = (
         f"the picture is {how} for a camera.roll_deg of {roll_deg:g}; turn the camera, "
         f"or set that to {true_deg:g}"
