@@ -32,7 +32,7 @@ def log(tmp_path):
     return tmp_path / "spills.gpkg"
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_a_released_format_opens_whole_and_can_be_added_to(log, version):
     log.write_bytes(stored := gzip.decompress((HERE / f"format-{version}.gpkg.gz").read_bytes()))
     before = read_spills(log)
@@ -41,7 +41,9 @@ def test_a_released_format_opens_whole_and_can_be_added_to(log, version):
     assert all(
         spill.evidence.jpeg.startswith(b"\xff\xd8") and spill.observations for spill in before
     )
-    assert before[0].verdict == (None, "confirmed")[version - 1]
+    assert before[0].verdict == (None if version == 1 else "confirmed")
+    with reading(log) as reader:
+        assert len(reader.set_aside()) == (version >= 3)
     assert log.read_bytes() == stored
     with closing(Surveyor(log)) as surveyor:
         assert read_spills(log) == before

@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>thalweg_msgs</name>
-  <version>0.4.0</version>
+  <version>0.5.0</version>
   <description>Thalweg's spill events and segmentations.</description>
   <maintainer email="maintainers@thalweg.invalid">Thalweg maintainers</maintainer>
   <license>Apache-2.0</license>
