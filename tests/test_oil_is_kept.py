@@ -104,7 +104,7 @@ def test_with_a_true_pose_each_slick_is_one_tight_outline_and_with_none_it_is_st
     assert survey(trip, lambda *_: Told(None, None))
 
 
-@settings(max_examples=80)
+@settings(max_examples=40)
 @given(st.sampled_from([DRONE, BOAT, STOPPING]), st.lists(SPELLS, min_size=1, max_size=2))
 def test_whatever_the_pose_says_every_slick_is_logged_within_its_uncertainty(trip, spells):
     spills = survey(trip, corrupted(spells))

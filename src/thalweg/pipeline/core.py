@@ -23,7 +23,7 @@ from thalweg.pipeline.perception import (
 )
 from thalweg.pipeline.spill_half import SpillHalf
 from thalweg.sources.recording import Frame
-from thalweg.spills.recorder import Update
+from thalweg.spills.writer import Update
 
 
 @dataclass(eq=False)

@@ -14,8 +14,9 @@ from thalweg.geometry.view import View
 from thalweg.localization.estimator import PoseEstimate
 from thalweg.pipeline.localizer import Localizer, Placement
 from thalweg.pipeline.perception import Perceived
-from thalweg.spills.recorder import SpillRecorder, Update
+from thalweg.spills.recorder import SpillRecorder
 from thalweg.spills.records import Evidence, Spill
+from thalweg.spills.writer import Update
 
 _log = logging.getLogger(__name__)
 UNFORESEEN = "unforeseen"  # the subject of a fault that is not the disk's or the file's

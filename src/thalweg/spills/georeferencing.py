@@ -12,6 +12,8 @@ from thalweg.geometry.geodesy import LocalFrame
 from thalweg.geometry.pose import Fix
 from thalweg.spills.bonn import volume_range_l
 from thalweg.spills.event import Event
+from thalweg.spills.extent import Extent
+from thalweg.spills.history import History
 from thalweg.spills.mosaic import Mosaic
 from thalweg.spills.records import OIL_KINDS, Attributes, Observation, Spill
 
@@ -29,8 +31,8 @@ def on_earth(shape: BaseGeometry | None, datum: LocalFrame | None) -> BaseGeomet
 def spill_of(spill_id: int, event: Event, datum: LocalFrame | None) -> Spill:
     """With the observations that have changed since it was last logged."""
     geometry, error_m, placement = on_earth(event.outline, datum), None, "none"
-    if geometry is not None:
-        error_m, placement = event.uncertainty_m, "outline"
+    if geometry is not None and event.extent:
+        error_m, placement = event.extent.uncertainty_m, "outline"
     elif event.fix is not None:
         geometry = shapely.Point(event.fix.lon, event.fix.lat)
         error_m, placement = event.fix.error_m, "vehicle"
@@ -53,15 +55,13 @@ def spill_of(spill_id: int, event: Event, datum: LocalFrame | None) -> Spill:
         lon=None if geometry is None else math.remainder(geometry.centroid.x, 360),
         uncertainty_m=error_m and math.ceil(error_m * 10) / 10,
         placement=placement,
-        heading_source=event.heading_source if event.outline is not None else None,
+        heading_source=event.extent.heading_source if event.extent else None,
         photo_source=event.photo_origin,
         volume_min_l=least_l and float(f"{least_l:.2g}"),
         volume_max_l=most_l and float(f"{most_l:.2g}"),
         **{f"{kind}_m2": round(area, 2) for kind, area in areas_m2.items()},
     )
-    seen = [
-        replace(each, outline=on_earth(each.outline, datum)) for each in event.unlogged_observations
-    ]
+    seen = [replace(each, outline=on_earth(each.outline, datum)) for each in event.history.unlogged]
     return Spill(spill_id, geometry, attributes, event.evidence, seen)
 
 
@@ -80,12 +80,16 @@ def event_of(spill: Spill, datum: LocalFrame) -> Event:
         sightings=row.sightings,
         pixels=pixels,
         confidence_sum=row.confidence * pixels.total(),
-        observations=seen
-        or [Observation(row.first_s, row.last_s, outline, row.area_m2, row.uncertainty_m)],
+        history=History(
+            seen or [Observation(row.first_s, row.last_s, outline, row.area_m2, row.uncertainty_m)]
+        ),
         id=spill.id,
-        mosaic=Mosaic(outline, row.last_s, outline.area),
-        outline_error_m=row.uncertainty_m or 0,
-        heading_source=row.heading_source,
+        extent=Extent(
+            Mosaic(outline, row.last_s, outline.area),
+            row.last_s,
+            row.uncertainty_m or 0,
+            row.heading_source,
+        ),
         largest_m2=row.area_m2,
         fix=Fix(row.lat, row.lon, row.uncertainty_m or 0),
         vehicle=outline.centroid,

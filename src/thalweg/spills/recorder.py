@@ -1,9 +1,8 @@
 """From each frame's masks to rows in the log."""
 
-import math
-from contextlib import closing, nullcontext, suppress
+from contextlib import suppress
 from dataclasses import replace
-from itertools import count, groupby
+from itertools import groupby
 from pathlib import Path
 
 import shapely
@@ -18,45 +17,35 @@ from thalweg.inference.segmentation import FROZEN, Segmentation
 from thalweg.sources.recording import Frame
 from thalweg.spills.contradiction import Contradiction
 from thalweg.spills.coverage import Coverage, water_checked
-from thalweg.spills.event import Event
 from thalweg.spills.fix_watch import FixWatch
-from thalweg.spills.georeferencing import event_of, spill_of
-from thalweg.spills.log import SpillLog
+from thalweg.spills.georeferencing import event_of
 from thalweg.spills.look import Look, Sighting
 from thalweg.spills.patches import find_patches, is_above_the_water
 from thalweg.spills.placing import Placer
 from thalweg.spills.reading import reading
-from thalweg.spills.records import ASHORE, BRIEF, REJECTED, Evidence, Spill, Stretch
+from thalweg.spills.records import ASHORE, BRIEF, REJECTED, Spill
 from thalweg.spills.screening import Screen, Screened
 from thalweg.spills.set_aside import SetAsideTally
 from thalweg.spills.tracker import EventTracker
+from thalweg.spills.writer import LogWriter, Update
 
-# A write that has to wait would hold up the grid. It is tried again with the next frame instead.
-_PATIENCE_S = 0.02
 # Farther from its datum, as after a wild first fix, the flat map no longer has north at the top.
 _FAR_M = 50_000
 # How long a pose may have been wrong before the oil, or the checks of the sensors, showed it.
 _OWN_LOOKBACK_S, _CHECKS_LOOKBACK_S = 12.0, 60.0
 
-Update = tuple[Spill, list[int]]  # an event as it now is, and the ids of those that it replaces
-
 
 class SpillRecorder:
-    """What the disk refuses is kept, and tried again with the next frame."""
-
     def __init__(self, path: Path | None, settings: SpillConfig) -> None:
         """With no path, events are found but not stored."""
-        self._settings, self._path = settings, path
-        self._log: SpillLog | None = None
+        self._settings, self._writer = settings, LogWriter(path)
         self._screen, self._placer = Screen(settings), Placer(settings)
         self._fixes = FixWatch()
         self._tracker = EventTracker(settings)
         self._datum: LocalFrame | None = None
         self._coverage, self._set_aside = Coverage(), SetAsideTally()
         self._before_freezing: Look | None = None
-        self._repeats, self._next_id = 0, 1
-        self._left_behind: list[tuple[Event, list[int], LocalFrame | None]] = []  # on another map
-        self._stretches: list[Stretch] = []
+        self._repeats = 0
 
     @property
     def contradiction(self) -> Contradiction | None:
@@ -65,8 +54,7 @@ class SpillRecorder:
 
     def open(self) -> None:
         """Opens the log now, and raises if it cannot. Otherwise each frame tries to."""
-        if self._path and self._log is None:
-            self._log = SpillLog(self._path, _PATIENCE_S)
+        self._writer.open()
 
     def observe(
         self,
@@ -99,13 +87,12 @@ class SpillRecorder:
         screened.set_aside += [(ASHORE, Sighting(look, patch)) for patch in ashore]
         self._take(screened)
         self._cover(frame.time_s, spill, view, pose)
-        return self._write()
+        return self._writer.write()
 
     def disprove(self, time_s: float, has_scale: bool) -> None:
         """The checks of the sensors have found that the pose was wrong until now."""
         self._placer.contradiction = wrong = Contradiction(time_s, has_scale, is_past=True)
-        self._tracker.withdraw_outlines(wrong, _CHECKS_LOOKBACK_S)
-        self._coverage.forget_water()
+        self._withdraw(wrong, _CHECKS_LOOKBACK_S)
 
     def break_sequence(self) -> None:
         """The next frame does not follow on from the last."""
@@ -113,17 +100,13 @@ class SpillRecorder:
         self._screen, self._placer = Screen(self._settings), Placer(self._settings)
         self._fixes, self._before_freezing = FixWatch(), None
         self._tracker.lose_sight()
-        self._set_aside.break_sequence()
-        self._stretches += self._coverage.finish(self._datum)
+        self._set_aside = SetAsideTally()
+        self._writer.stretches += self._coverage.finish(self._datum)
 
     def close(self) -> list[Update]:
         """Returns what was still waiting for another look."""
         self.break_sequence()
-        self.open()
-        with closing(self._log) if self._log else nullcontext():
-            if self._log:
-                self._log.be_patient()
-            return self._write()
+        return self._writer.close()
 
     def _repeated(self, time_s: float) -> Look | None:
         """A frozen picture shows the place where it was taken, not where the vehicle is now.
@@ -144,17 +127,22 @@ class SpillRecorder:
             self._stay_near(look.pose, look.time_s)
             self._placer.measure(sightings)
             if (wrong := self._placer.contradiction) and wrong is not before:
-                self._tracker.withdraw_outlines(wrong, _OWN_LOOKBACK_S)
-                self._coverage.forget_water()
+                self._withdraw(wrong, _OWN_LOOKBACK_S)
             detections = [self._placer.detection_of(each, self._datum) for each in sightings]
-            self._tracker.add(detections, self._screen.gap_s)
+            for event, absorbed in self._tracker.add(detections, self._screen.gap_s):
+                self._writer.note(event, absorbed, self._datum)
         for reason, sighting in screened.set_aside:
             if sighting.patch.is_waste:
                 continue
             if reason != BRIEF or not self._tracker.covers(
                 self._placer.detection_of(sighting, self._datum)
             ):
-                self._set_aside.add(reason, sighting)
+                self._writer.piles[self._set_aside.add(reason, sighting)] = None
+
+    def _withdraw(self, wrong: Contradiction, lookback_s: float) -> None:
+        for event in self._tracker.withdraw_outlines(wrong, lookback_s):
+            self._writer.note(event, [], self._datum)
+        self._coverage.forget_water()
 
     def _cover(self, time_s: float, spill: Segmentation, view: View | None, pose: Pose) -> None:
         self._stay_near(pose, time_s)
@@ -163,7 +151,7 @@ class SpillRecorder:
             is_wrong = self.contradiction and self.contradiction.holds_at(time_s)
             if view and pose.heading and not spill.blind and not is_wrong:
                 water = water_checked(view, spill, self._settings, vehicle)
-            self._stretches += self._coverage.add(time_s, vehicle, water, self._datum)
+            self._writer.stretches += self._coverage.add(time_s, vehicle, water, self._datum)
 
     def _stay_near(self, pose: Pose, time_s: float) -> None:
         """Moves the flat map, and takes up the events that the log has there."""
@@ -171,46 +159,18 @@ class SpillRecorder:
         if fix is None or (datum and distance_m(fix.lat, fix.lon, datum.lat, datum.lon) < _FAR_M):
             return
         if datum:
-            self._left_behind += [(e, ids, datum) for e, ids in self._tracker.leave_map().items()]
-            self._stretches += self._coverage.finish(datum)
+            self._tracker.leave_map()
+            self._writer.stretches += self._coverage.finish(datum)
         self._datum = datum = LocalFrame(fix.lat, fix.lon)
-        if self._path and is_dated(time_s):
-            with suppress(ThalwegError), reading(self._path) as log:  # `_write` will say why
+        if (path := self._writer.path) and is_dated(time_s):
+            with suppress(ThalwegError), reading(path) as log:  # the next write will say why
+                earlier = log.spills(since_s=time_s - self._settings.merge_within_s)
                 self._tracker.resume(
-                    event_of(spill, datum)
-                    for spill in log.spills(since_s=time_s - self._settings.merge_within_s)
-                    if spill.attributes.placement == "outline"
-                    and spill.verdict != REJECTED
-                    and distance_m(datum.lat, datum.lon, spill.lat or 0, spill.lon or 0)
-                    < 2 * _FAR_M
+                    event_of(spill, datum) for spill in earlier if _may_go_on(spill, datum)
                 )
 
-    def _write(self) -> list[Update]:
-        self.open()
-        piles, log = self._set_aside.changed, self._log
-        changes = [
-            *self._left_behind,
-            *((e, r, self._datum) for e, r in self._tracker.changes.items()),
-        ]
-        if not (changes or piles or self._stretches):
-            return []
-        with log.writing() if log else nullcontext():
-            # Taken now, as another program may be adding to the same log.
-            ids = count(log.next_id if log else self._next_id)
-            rows = [
-                (spill_of(e.id or next(ids), e, datum), replaces) for e, replaces, datum in changes
-            ]
-            if log:
-                for row in rows:
-                    log.add_spill(*row)
-                for stretch in self._stretches:
-                    log.add_stretch(stretch)
-            pile_ids = [log.add_set_aside(pile.row) if log else None for pile in piles]
-        for (event, _, _), (spill, _) in zip(changes, rows, strict=True):
-            event.id, event.evidence, event.unlogged_from_s = spill.id, Evidence(), math.inf
-        for pile, pile_id in zip(piles, pile_ids, strict=True):
-            pile.row = replace(pile.row, id=pile_id, jpeg=b"")
-        self._next_id, self._stretches, self._left_behind = next(ids), [], []
-        self._tracker.changes.clear()
-        piles.clear()
-        return rows
+
+def _may_go_on(spill: Spill, datum: LocalFrame) -> bool:
+    if spill.attributes.placement != "outline" or spill.verdict == REJECTED:
+        return False
+    return distance_m(datum.lat, datum.lon, spill.lat or 0, spill.lon or 0) < 2 * _FAR_M

@@ -18,20 +18,20 @@ class Pile:
     row: SetAside
     photo_score: float = 0.0
 
+    def takes(self, time_s: float) -> bool:
+        first_s, last_s = self.row.first_s, self.row.last_s
+        return first_s - _GAP_S <= time_s <= min(last_s + _GAP_S, first_s + _LONGEST_S)
+
 
 class SetAsideTally:
     def __init__(self) -> None:
         self._latest: dict[str, Pile] = {}
-        self.changed: list[Pile] = []  # for the caller to clear, once they are logged
 
-    def add(self, reason: str, sighting: Sighting) -> None:
-        look, patch, pile = sighting.look, sighting.patch, self._latest.get(reason)
-        time_s, row = look.time_s, pile and pile.row
-        if not (pile and row and row.first_s - _GAP_S <= time_s <= row.last_s + _GAP_S) or (
-            time_s - row.first_s > _LONGEST_S
-        ):
-            row = SetAside(None, reason, time_s, time_s, 1, None, "")
-            pile = self._latest[reason] = Pile(row)
+    def add(self, reason: str, sighting: Sighting) -> Pile:
+        look, patch, time_s = sighting.look, sighting.patch, sighting.look.time_s
+        if (pile := self._latest.get(reason)) is None or not pile.takes(time_s):
+            pile = self._latest[reason] = Pile(SetAside(None, reason, time_s, time_s, 1, None, ""))
+        row = pile.row
         pile.row = replace(
             row,
             first_s=min(row.first_s, time_s),
@@ -46,8 +46,4 @@ class SetAsideTally:
                 photo_source=look.frame.origin,
                 jpeg=look.evidence([patch]).jpeg,
             )
-        if pile not in self.changed:
-            self.changed.append(pile)
-
-    def break_sequence(self) -> None:
-        self._latest = {}
+        return pile

@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Iterable
+from dataclasses import dataclass
 from functools import partial
 
-import numpy as np
 import shapely
 
 from thalweg.config import SpillConfig
@@ -12,98 +12,105 @@ from thalweg.spills.contradiction import Contradiction
 from thalweg.spills.current import Current
 from thalweg.spills.detection import SpillDetection
 from thalweg.spills.event import Event
+from thalweg.spills.matching import by_place
 
 # For this long without a fix, oil that runs out of the frame is taken to be what was last placed.
 _UNPLACED_S = 3.0
 _MEMORY_S = 60.0
 
-Changes = dict[Event, list[int]]  # with the logged events that turned out to be part of each
+Change = tuple[Event, list[Event]]  # with the events that turned out to be part of it
+
+
+@dataclass(eq=False)
+class _Gathering:
+    """The patches of one frame that belong together, and the events that they belong to."""
+
+    seen: Event
+    matches: list[Event]
+    keys: list[int]
 
 
 class EventTracker:
     def __init__(self, settings: SpillConfig) -> None:
         self._settings, self._current = settings, Current.of(settings)
         self._events: list[Event] = []
-        self._in_sight: dict[
-            Event, float
-        ] = {}  # since the sequence began, with its latest fix's time
+        self._in_sight: dict[Event, float] = {}  # each with when it last had a fix
         self._by_key: dict[int, tuple[float, Event]] = {}
         self._gap_s = 0.0
-        self.changes: Changes = {}  # for the caller to clear, once they are logged
 
     def resume(self, events: Iterable[Event]) -> None:
         self._events += events
 
-    def leave_map(self) -> Changes:
-        """Forgets the events that lie on it, and returns those of them that have changed."""
+    def leave_map(self) -> None:
+        """Forgets the events that lie on it."""
         self._events = [event for event in self._events if event.fix is None]
         self._in_sight = {e: fixed_s for e, fixed_s in self._in_sight.items() if e.fix is None}
-        return {event: self.changes.pop(event) for event in [*self.changes] if event.fix}
+        self._by_key = {key: at for key, at in self._by_key.items() if at[1].fix is None}
 
     def lose_sight(self) -> None:
         self._in_sight, self._by_key = {}, {}
 
-    def add(self, detections: list[SpillDetection], gap_s: float) -> None:
-        """Takes one frame's detections. An event that was seen within `gap_s` is still in sight."""
-        self._gap_s = gap_s
-        self._forget_the_old(detections[0].time_s)
-        # The frame's patches of one event are joined first, as together they make one look at it.
-        looks: list[tuple[Event, list[Event], list[SpillDetection]]] = []
-        outlines = shapely.STRtree([event.outline for event in self._events])
-        for detection in sorted(detections, key=partial(_turn_of, outlines)):
-            matches = self._matches(detection, [e for _, events, _ in looks for e in events])
-            joined = [
-                look
-                for look in looks
-                if set(matches) & set(look[1]) or self._is_beside(look[0], detection)
-            ]
-            matches += [event for _, events, _ in joined for event in events]
-            rivals = [*matches, *(look for look, _, _ in joined)]
-            seen, parts = (
-                Event.of(detection, max((e.photo_score for e in rivals), default=0)),
-                [detection],
-            )
-            for look in joined:
-                looks.remove(look)
-                look[0].absorb(seen, self._current)
-                seen, parts = look[0], look[2] + parts
-            looks.append((seen, [*dict.fromkeys(matches)], parts))
-        for seen, matches, parts in looks:
-            event = self._joined([*sorted(matches, key=lambda e: e.id or math.inf), seen])
-            self._by_key |= {part.key: (part.time_s, event) for part in parts}
-            self._in_sight[event] = parts[0].time_s if seen.fix else self._in_sight.get(event, 0)
-
-    def withdraw_outlines(self, contradiction: Contradiction, lookback_s: float) -> None:
-        """An outline that held good for longer is not the work of a pose that just went wrong."""
-        since_s = contradiction.time_s - lookback_s
-        for event in self._in_sight:
-            if event.outline is None or event.outline_s < since_s:
-                continue
-            if event.first_s >= since_s:
-                event.withdraw_outline(contradiction)
+    def add(self, detections: list[SpillDetection], gap_s: float) -> list[Change]:
+        """Takes one frame's detections. Oil seen within `gap_s` is still being followed."""
+        self._gap_s, time_s, changes = gap_s, detections[0].time_s, []
+        self._forget_the_old(time_s)
+        for each in self._gathered(detections):
+            event, *absorbed = sorted(each.matches, key=lambda e: e.id or math.inf) or [each.seen]
+            for other in absorbed:
+                self._merge(event, other)
+            if each.matches:
+                event.absorb(each.seen, self._current)
             else:
-                event.doubt_m = max(event.doubt_m, 2 * contradiction.widened(event.reach_m))
-            self.changes.setdefault(event, [])
+                self._events.append(event)
+            self._by_key |= dict.fromkeys(each.keys, (time_s, event))
+            self._in_sight[event] = time_s if each.seen.fix else self._in_sight.get(event, 0)
+            changes.append((event, absorbed))
+        return changes
+
+    def withdraw_outlines(self, contradiction: Contradiction, lookback_s: float) -> list[Event]:
+        """Returns the events that it changed."""
+        since_s, changed = contradiction.time_s - lookback_s, []
+        for event in self._in_sight:
+            if event.extent and event.outline_s >= since_s:
+                changed.append(event)
+                if event.first_s >= since_s:
+                    event.withdraw_outline(contradiction)
+                else:  # it held good for longer, so only its latest part is in doubt
+                    event.extent = event.extent.doubted(2 * contradiction.widened(event.reach_m))
+        return changed
 
     def covers(self, detection: SpillDetection) -> bool:
         """Whether an event already stands for it."""
         return bool(self._matches(detection, []))
 
-    def _joined(self, events: list[Event]) -> Event:
-        """The first keeps its id."""
-        event, *others = events
-        if not others:
-            self._events.append(event)
-        replaced = self.changes.setdefault(event, [])
-        for other in others:
-            event.absorb(other, self._current)
-            if other is not others[-1]:
-                self._events.remove(other)
-                self._in_sight.pop(other, None)
-                replaced += self.changes.pop(other, []) + ([other.id] if other.id else [])
-                for key, (time_s, owner) in self._by_key.items():
-                    self._by_key[key] = (time_s, event if owner is other else owner)
-        return event
+    def _gathered(self, detections: list[SpillDetection]) -> list[_Gathering]:
+        """A frame's patches of one event are joined first, as together they are one look at it."""
+        gathered: list[_Gathering] = []
+        outlines = shapely.STRtree([event.outline for event in self._events])
+        for detection in sorted(detections, key=partial(_turn_of, outlines)):
+            matches = self._matches(detection, [e for each in gathered for e in each.matches])
+            kin = [
+                each
+                for each in gathered
+                if set(matches) & set(each.matches) or self._is_beside(each.seen, detection)
+            ]
+            matches = [*dict.fromkeys(matches + [e for each in kin for e in each.matches])]
+            rivals = [*matches, *(each.seen for each in kin)]
+            seen = Event.of(detection, max((event.photo_score for event in rivals), default=0))
+            keys = [detection.key]
+            for each in kin:
+                gathered.remove(each)
+                each.seen.absorb(seen, self._current)
+                seen, keys = each.seen, each.keys + keys
+            gathered.append(_Gathering(seen, matches, keys))
+        return gathered
+
+    def _merge(self, event: Event, other: Event) -> None:
+        event.absorb(other, self._current)
+        self._events.remove(other)
+        self._in_sight.pop(other, None)
+        for key, (time_s, owner) in self._by_key.items():
+            self._by_key[key] = (time_s, event if owner is other else owner)
 
     def _forget_the_old(self, now_s: float) -> None:
         self._events = [
@@ -136,9 +143,9 @@ class EventTracker:
         ]
         if detection.outline is not None:
             followed = [event for event in followed if _can_be_placed(event)]
-            return followed + self._by_place(
-                detection, alike, [*claimed, *followed], bool(followed)
-            )
+            touching, reachable = by_place(detection, alike, self._settings, self._gap_s)
+            # Of several that could have drifted here, only one is taken: two slicks stay two.
+            return followed + touching or [event for event in reachable if event not in claimed][:1]
         if kept := [event for event in followed if self._reaches(event, detection, True)]:
             return kept
         in_sight = (
@@ -169,33 +176,6 @@ class EventTracker:
         if look.outline is None or detection.outline is None:
             return look.outline is None and detection.outline is None
         return bool(shapely.dwithin(look.outline, detection.outline, self._settings.merge_m))
-
-    def _by_place(
-        self, detection: SpillDetection, events: list[Event], claimed: list[Event], is_placed: bool
-    ) -> list[Event]:
-        assert detection.outline is not None
-        current, merge_m = self._current, self._settings.merge_m
-        elapsed_s = detection.time_s - np.array([event.outline_s for event in events])
-        # A later pass brings errors of its own.
-        slack_m = np.where(
-            np.abs(elapsed_s) > self._gap_s, max(merge_m, detection.error_m or 0), merge_m
-        )
-        reach_m = slack_m + current.farthest_m(1) * np.abs(elapsed_s)
-        is_near = shapely.dwithin([event.outline for event in events], detection.outline, reach_m)
-        touching, reachable = [], []
-        for index in np.flatnonzero(is_near):
-            event, seconds = events[index], float(elapsed_s[index])
-            assert event.outline is not None
-            from_expected_m = detection.outline.distance(current.carried(event.outline, seconds))
-            is_known_place = current.farthest_m(seconds) <= merge_m or current.velocity_mps
-            if is_known_place and from_expected_m <= merge_m:
-                touching.append(event)
-            elif is_placed or event in claimed:
-                continue
-            elif current.miss_m(event.outline, detection.outline, seconds) <= slack_m[index]:
-                reachable.append((from_expected_m, index))
-        # Of several that could have drifted here, only one is taken: two slicks stay two.
-        return touching or [events[index] for _, index in sorted(reachable)[:1]]
 
 
 def _can_be_placed(event: Event) -> bool:
