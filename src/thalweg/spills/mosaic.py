@@ -19,7 +19,9 @@ _CELL_TOLERANCES = 16
 _FULL_LOOK = 0.6
 _WITHIN_SHARE = 0.7
 _COMPACT_FIELDS = 2
-_RIM, _SLIVER_M2 = 0.06, 1e-5
+_RIM = 0.06  # of a look's size
+_HAIR_M, _SLIVER_M2 = 1e-3, 1e-5
+_NOTHING = shapely.MultiPolygon()
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,27 +61,37 @@ class Mosaic:
                 return replace(carried, shape=_union(old, new))
             moved_m = _centre_m(new) - _centre_m(self.shape) if self.is_whole else shift_m
             return replace(later, carried_m=self.carried_m + moved_m)
-        redrawn = _redrawn_by(later)
-        again_m2 = old.area - (rest := _solid(old - redrawn)).area
-        if self.is_whole and again_m2 >= _WITHIN_SHARE * new.area:
+        near = _solid(old & _surroundings(new))
+        shared_m2, jitter = (near & new).area, _jitter(near, later)
+        if self.is_whole and shared_m2 + jitter.area >= _WITHIN_SHARE * new.area:
             return carried
+        area_m2 = self.area_m2 + later.area_m2 - shared_m2 - jitter.area
         if shift_m and field is not None and _size_m(old) > _COMPACT_FIELDS * _size_m(field):
             # Small errors would add up along it, so each part stays where it was seen.
-            rest, carried = _solid(self.shape - redrawn), replace(carried, carried_m=self.carried_m)
-        shape = _thinned(_union(rest, new), field)
-        return replace(
-            carried, shape=shape, area_m2=self.area_m2 + later.area_m2 - again_m2, is_whole=False
+            old, jitter = self.shape, _NOTHING
+            carried = replace(carried, carried_m=self.carried_m)
+        shape = _thinned(
+            _union(_solid(old - jitter.buffer(_HAIR_M, quad_segs=1)) if jitter else old, new), field
         )
+        return replace(carried, shape=shape, area_m2=area_m2, is_whole=False)
 
 
-def _redrawn_by(look: Mosaic) -> BaseGeometry:
-    """Its outline and a rim round it, or the jitter of many looks would fatten the slick."""
-    if look.field is None:
-        return look.shape
+def _surroundings(shape: BaseGeometry) -> BaseGeometry:
+    west, south, east, north = shape.bounds
+    margin_m = 3 * _RIM * math.sqrt(shape.area)
+    return shapely.box(west - margin_m, south - margin_m, east + margin_m, north + margin_m)
+
+
+def _jitter(old: BaseGeometry, look: Mosaic) -> BaseGeometry:
+    """The slivers of `old` that just overhang a new look. Kept, they would fatten the slick."""
+    if look.field is None or not old:
+        return _NOTHING
     rim_m = _RIM * math.sqrt(look.shape.area)
     rim = look.shape.simplify(rim_m / 4).buffer(rim_m, quad_segs=1)
-    inside = look.field.simplify(rim_m / 4).buffer(-rim_m, quad_segs=1)
-    return _solid(_solid(rim & inside) | look.shape)
+    redrawn = _solid(rim & look.field.simplify(rim_m / 4).buffer(-rim_m, quad_segs=1))
+    # Where the old outline goes on beyond the rim, the look has missed some oil.
+    missed = _solid(old - redrawn).simplify(rim_m / 4).buffer(1.5 * rim_m, quad_segs=1)
+    return _solid(_solid(old - look.shape) - missed)
 
 
 def _is_within(shape: BaseGeometry, field: BaseGeometry) -> bool:
@@ -93,7 +105,7 @@ def _solid(shape: BaseGeometry) -> BaseGeometry:
     parts = shapely.get_parts(
         shapely.get_parts(shape if shape.is_valid else shapely.make_valid(shape))
     )
-    return shapely.multipolygons(parts[shapely.area(parts) > _SLIVER_M2]) or shapely.MultiPolygon()
+    return shapely.multipolygons(parts[shapely.area(parts) > _SLIVER_M2]) or _NOTHING
 
 
 def _centre_m(shape: BaseGeometry) -> complex:
