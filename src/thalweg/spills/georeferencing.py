@@ -25,6 +25,8 @@ def on_earth(shape: BaseGeometry | None, datum: LocalFrame | None) -> BaseGeomet
     if shape is None or datum is None:
         return None
     moved = datum.on_earth(shape)
+    if moved.area and not moved.is_valid:  # edges that nearly touched can cross when reprojected
+        moved = shapely.make_valid(moved).buffer(0)
     return shapely.MultiPolygon([moved]) if isinstance(moved, shapely.Polygon) else moved
 
 
