@@ -24,3 +24,9 @@ class Reading(NamedTuple):
 def is_fix(lat: float, lon: float) -> bool:
     """Receivers write NaN, or 0, 0, for "no fix"."""
     return abs(lat) <= 90 and abs(lon) <= 180 and (lat, lon) != (0, 0)
+
+
+def is_yaw_from_north(gimbal_flags: int) -> bool:
+    """By MAVLink's GIMBAL_DEVICE_FLAGS. Otherwise a gimbal's yaw counts from the nose."""
+    locked, from_nose, from_north = 16, 32, 64
+    return bool(gimbal_flags & (from_north | locked) and not gimbal_flags & from_nose)

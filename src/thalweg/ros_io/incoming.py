@@ -10,7 +10,7 @@ from thalweg.arrays import Floats
 from thalweg.config import PoseConfig
 from thalweg.geometry.camera_info import CameraInfo
 from thalweg.geometry.rotations import from_euler, from_quaternion, to_euler
-from thalweg.readings import Channels, Reading, Sensor, is_fix
+from thalweg.readings import Channels, Reading, Sensor, is_fix, is_yaw_from_north
 
 Message = Any
 
@@ -27,7 +27,6 @@ GIMBAL_STATUS = (
     "mavros_msgs/msg/GimbalDeviceAttitudeStatus",
     "gimbal_control/device/attitude_status",
 )
-_YAW_LOCKED, _YAW_FROM_NOSE, _YAW_FROM_NORTH = 16, 32, 64  # MAVLink's GIMBAL_DEVICE_FLAGS
 FLU_FROM_FRD = np.diag([1.0, -1.0, -1.0])
 SIGMAS_FOR_95_PERCENT = 2.45
 _ENU_FROM_NED = np.array([[0.0, 1.0, 0.0], [1.0, 0.0, 0.0], [0.0, 0.0, -1.0]])
@@ -130,7 +129,7 @@ def _fix(message: Message) -> Channels:
 def _gimbal(quaternion: Message, flags: int) -> Channels:
     # MAVROS passes the mount's angles on in MAVLink's forward-right-down convention.
     roll, pitch, turn = to_euler(FLU_FROM_FRD @ rotation_of(quaternion) @ FLU_FROM_FRD)
-    if flags & (_YAW_FROM_NORTH | _YAW_LOCKED) and not flags & _YAW_FROM_NOSE:
+    if is_yaw_from_north(flags):
         return {"camera_tilt": (roll, pitch), "camera_yaw": (math.tau / 4 + turn,)}
     return {"camera_tilt": (roll, pitch), "camera_pan": (turn,)}
 

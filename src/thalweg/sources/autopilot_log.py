@@ -8,12 +8,12 @@ import numpy as np
 from thalweg.arrays import Floats
 from thalweg.clock import is_dated
 from thalweg.geometry.rotations import from_quaternion, to_euler
+from thalweg.readings import is_yaw_from_north
 from thalweg.sources.series import Series
 from thalweg.sources.telemetry import AIRBORNE_M, Telemetry, filled_in
 
 FIX_3D = 3  # the same code in MAVLink, ArduPilot and PX4; better fixes count up from it
 _FIXED_WING, _GROUND_ROVER, _SURFACE_BOAT, _SUBMARINE = 1, 10, 11, 12  # MAV_TYPE
-_YAW_LOCKED, _YAW_FROM_NOSE, _YAW_FROM_NORTH = 16, 32, 64  # GIMBAL_DEVICE_FLAGS
 # No barometer drifts this far, so a vehicle that does not say what it is was flying.
 _SURELY_AIRBORNE_M = 20.0
 _LAST_DATE_S = 4_102_444_800  # 2100
@@ -65,9 +65,8 @@ def flies(mav_type: int) -> bool | None:
 
 def gimbal_row(time_s: float, wxyz: list[float], flags: int) -> tuple[float, ...]:
     """From the fields of MAVLink's GIMBAL_DEVICE_ATTITUDE_STATUS."""
-    is_from_north = flags & (_YAW_FROM_NORTH | _YAW_LOCKED) and not flags & _YAW_FROM_NOSE
     w, x, y, z = wxyz
-    return time_s, *to_euler(from_quaternion(x, y, z, w)), float(bool(is_from_north))
+    return time_s, *to_euler(from_quaternion(x, y, z, w)), float(is_yaw_from_north(flags))
 
 
 def _steady(clock: Floats) -> Floats:
