@@ -11,6 +11,7 @@ from thalweg.errors import ThalwegError
 from thalweg.localization.mount import CameraMount
 from thalweg.replay.job import replay
 from thalweg.replay.track_merging import with_track
+from thalweg.replay.vehicle import with_vehicle_of
 from thalweg.sources.dji_srt import read_subtitles
 from thalweg.sources.photos import PhotoRecording
 from thalweg.sources.telemetry import Telemetry
@@ -236,3 +237,18 @@ def test_a_thermal_cameras_srt_gives_the_flight_but_not_its_lens(tmp_path):
     body = "[focal_len: 40.00] [dzoom_ratio: 2.00], [latitude: 40.5] [longitude: 10.5]"
     flight = subtitles(tmp_path, body, name="DJI_20250601090000_0001_T.SRT")
     assert flight.fixes and flight.is_aerial and flight.zoom_at(0) == 1
+
+
+def test_a_lens_that_zooms_has_its_digital_zoom_on_top_and_a_guess_is_noted(tmp_path):
+    details = {"FocalLengthIn35mmFilm": 48, "DigitalZoomRatio": 2.0}
+    known = photo(tmp_path / "a.jpg", dji(), model="FC2204", **details)
+    assert view_of(frame_of(known))[0].lens.fx == pytest.approx(96 * 80 / math.hypot(36, 24))
+    for path, is_noted in ((known, False), (photo(tmp_path / "b.jpg", dji(), **details), True)):
+        assert ("4 times too large" in str(PhotoRecording("", [path]).notes)) == is_noted
+
+
+def test_a_photo_with_only_a_position_is_a_boats_only_if_the_user_says_so(tmp_path):
+    recordings = [PhotoRecording("", [photo(tmp_path / "a.jpg", make="SONY")])]
+    assert with_vehicle_of(recordings, Config(camera={"height_m": 1})).vehicle == "boat"
+    assert with_vehicle_of(recordings, Config()).vehicle == "drone"
+    assert "how high" in recordings[0].notes[-1]

@@ -106,6 +106,14 @@ def test_every_encoding_of_16_bits_however_many_the_sensor_fills(name, bits, ord
     assert error_of(picture, GREY if name == "mono" else RGB) < 1
 
 
+def test_a_hot_pixel_does_not_darken_a_camera_of_12_bits():
+    camera, twelve_bits = CameraTopic("/cam"), RGB.astype("<u2") * 16 + 1
+    for at in (0, 3):
+        hot = twelve_bits.copy()
+        hot[at, at, 0] = 65535
+        assert seen(raw("rgb16", hot), camera).mean() == pytest.approx(RGB.mean(), abs=2)
+
+
 def test_a_dark_picture_of_16_bits_is_not_brightened():
     for gain in (256, 257):
         assert seen(raw("rgb16", (RGB // 20).astype("<u2") * gain)).max() <= 11

@@ -12,7 +12,7 @@ import shapely
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from helpers import FISHEYE, certain, ground_points, read_spills, view_of
+from helpers import FISHEYE, certain, ground_points, read_spills, thalweg, view_of
 from passes import Pass, Told, miss_m, survey
 from surveying import ABOVE, DATUM, START_S, Surveyor, water_picture
 from thalweg.config import SpillConfig
@@ -291,3 +291,10 @@ def test_two_programs_on_one_log_keep_each_others_events(log):
         for index, surveyor in enumerate((one, other, one, other)):
             surveyor.look(index, [(100 * index, 0, 8)], 100.0 * index, alone=True, **ABOVE)
     assert [spill.id for spill in read_spills(log)] == [1, 2, 3, 4]
+
+
+def test_no_oil_is_said_only_of_frames_that_could_be_seen(tmp_path):
+    cv2.imwrite(str(tmp_path / "night.png"), np.zeros((96, 128, 3), np.uint8))
+    thalweg("replay", tmp_path / "night.png", "--out", tmp_path / "out")
+    page = (tmp_path / "out/report.html").read_text()
+    assert "No frame could be checked" in page and "No oil" not in page

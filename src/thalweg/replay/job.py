@@ -20,6 +20,7 @@ from thalweg.replay.playback import Playback, Played
 from thalweg.replay.results import write_results
 from thalweg.replay.summarising import summary_of
 from thalweg.replay.trip import Trip
+from thalweg.replay.vehicle import with_vehicle_of
 from thalweg.reporting.overlay_video import OverlayVideo
 from thalweg.reporting.summary import Summary
 from thalweg.sources.recording import Frame, Recording
@@ -53,8 +54,7 @@ def replay(
         if not is_claimed:
             run.enter_context(results_folder.claim_folder(out, [*inputs, *filter(None, [track])]))
         recordings, fixes = open_inputs(inputs, config, track, topics)
-        if "vehicle" not in config.model_fields_set and all(r.is_aerial for r in recordings):
-            config = config.model_copy(update={"vehicle": "drone"})
+        config = with_vehicle_of(recordings, config)
         workers, threads = split_cores()
         trip, models = Trip(config), dict[str, Segmenter]()
         core = Core(config, models, out / LOG_NAME, trip.survey, may_assume=True)

@@ -35,6 +35,7 @@ def summary_of(
         frames=counts["frames"],
         water_frames=counts["water_frames"],
         spill_frames=counts["spill_frames"],
+        frames_checked=counts["frames_checked"],
         frames_with_fix=counts["frames_with_fix"],
         frames_mapped=counts["frames_mapped"],
         grid_usable_share=round(share or 0, 3) if has_live_grid else None,

@@ -46,6 +46,7 @@ class Trip:
         self.spill = step.spill or self.spill
         self.counts += self._latest
         self.counts.update(frames=1, water_frames=bool(step.mapping), spill_frames=bool(step.spill))
+        self.counts["frames_checked"] += bool(step.spill and not step.spill.blind)
         for fault in step.faults:
             self.frames_by_fault[fault.kind, fault.subject] += 1
             self.faults[fault.kind, fault.subject] = fault

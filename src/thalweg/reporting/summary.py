@@ -13,6 +13,7 @@ class Summary(BaseModel):
     stopped_early: bool = False  # by Ctrl-C or a signal; the results cover the frames done
     water_frames: int
     spill_frames: int
+    frames_checked: int = 0  # for oil: those of the spill model's that were not blind
     frames_with_fix: int
     frames_mapped: int
     grid_usable_share: float | None = None  # of the time, in which the live grid had free water

@@ -74,7 +74,11 @@ class Pixels:
         if self.samples.itemsize == 1:
             return 8
         colours = self.samples[..., :3] if self.samples.ndim == 3 else self.samples
-        used = int(np.bitwise_or.reduce(colours, axis=None))
+        # A few hot pixels say nothing of the sensor, so the brightest of a sample are left out.
+        levels = np.sort(colours[::7, ::7], axis=None)
+        used = int(
+            np.bitwise_or.reduce(levels[: len(levels) - len(levels) // 1000 - (len(levels) > 99)])
+        )
         # A dark picture that was scaled up from fewer bits has few levels, and must stay dark.
         if used and not (colours[::8, ::8] % 257).any() and colours[::8, ::8].any():
             return 16

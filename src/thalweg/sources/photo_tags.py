@@ -20,6 +20,7 @@ from thalweg.sources.telemetry import Telemetry
 
 # A 35 mm equivalent refers to the diagonal, 43.27 mm, of the whole sensor.
 _DIAGONAL_35_MM = math.hypot(36, 24)
+_MAVIC_2_ZOOM = "fc2204"
 _SIDEWAYS = (5, 6, 7, 8)
 _MM_PER_RESOLUTION_UNIT = {2: 25.4, 3: 10.0, 4: 1.0, 5: 0.001}
 _POSSIBLE_FOCAL_35_MM = (10, 2000)
@@ -35,6 +36,7 @@ class PhotoTags:
     focal_35_mm: float  # without the digital zoom; 0 if it is not known
     digital_zoom: float
     drone: DroneTags
+    is_zoom_guessed: bool = False  # to be counted in the stated focal length
 
     @classmethod
     def read(cls, path: Path) -> "PhotoTags":
@@ -46,9 +48,12 @@ class PhotoTags:
             is_turned = exif.get(Base.Orientation) in _SIDEWAYS and image.format != "TIFF"
             size = image.size[::-1] if is_turned else image.size
         zoom = max(_number(details, Base.DigitalZoomRatio), 1.0)
-        focal_mm = _number(details, Base.FocalLengthIn35mmFilm)
+        focal_mm = stated_mm = _number(details, Base.FocalLengthIn35mmFilm)
         # Apple's always includes the zoom, whichever of its cameras took the photo.
-        focal_mm = focal_mm / zoom if make == "apple" else optical_focal_mm(focal_mm, zoom)
+        if make == "apple":
+            focal_mm /= zoom
+        elif model != _MAVIC_2_ZOOM:  # its digital zoom only begins at its lens's 48 mm
+            focal_mm = optical_focal_mm(focal_mm, zoom)
         return cls(
             size,
             _time(details),
@@ -58,6 +63,7 @@ class PhotoTags:
             focal_mm or _focal_35_mm_by_sensor(details, size),
             zoom,
             DroneTags.read(xmp, make, model, path, size),
+            is_zoom_guessed=make != "apple" and focal_mm != stated_mm,
         )
 
     def lens(self, focal_35_mm: float) -> Lens | None:

@@ -44,6 +44,11 @@ class PhotoRecording:
             self.notes.append(f"{count} of {len(photos)} photos have no capture time.")
         if any(tags.time_s and not tags.has_zone for _, _, tags in photos):
             self.notes.append("The photos name no time zone, so their clock is taken as UTC.")
+        if zoom := max(tags.digital_zoom * tags.is_zoom_guessed for _, _, tags in photos):
+            self.notes.append(
+                "The photos' focal length is taken to include their digital zoom. If the lens "
+                f"itself was that long, their areas are up to {zoom**2:.2g} times too large."
+            )
         self.start_s = min(dated_s, default=0.0)
         self.end_s = max(dated_s, default=float(len(paths)))
         self.is_aerial = any(tags.drone.is_a_drones for _, _, tags in photos)
