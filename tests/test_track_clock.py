@@ -62,6 +62,12 @@ def is_untouched(paths, track, config=BOAT):
     return not (off_s.any() or video.notes or video.fault) and same is track
 
 
+def is_kept_unconfirmed(paths, track, config=BOAT):
+    (video,), off_s, _ = aligned(paths, track, config)
+    is_named = ["neither confirms" in note for note in video.notes] == [True]
+    return is_named and not (off_s.any() or video.fault)
+
+
 @pytest.mark.parametrize("clock_error_s", [-7, 7200])
 @pytest.mark.parametrize(
     ("log", "within_s"),
@@ -75,7 +81,30 @@ def test_turns_and_stops_set_a_wrong_clock(boat, bends, log, within_s, clock_err
 
 @pytest.mark.parametrize("log", [{}, {"rate_hz": 1, "noise_m": 2}, {"has_attitude": True}])
 def test_a_right_clock_is_left_alone(boat, bends, straight, log):
-    assert is_untouched([bends], boat.track(**log)) and is_untouched([straight], boat.track(**log))
+    assert is_untouched([bends], boat.track(**log))
+    # Only its rocking can confirm the clock of a straight run.
+    is_kept = is_untouched if "has_attitude" in log else is_kept_unconfirmed
+    assert is_kept([straight], boat.track(**log))
+
+
+def test_an_unconfirmed_clock_is_named_and_allowed_for(boat, straight):
+    (video,), _, track = aligned([straight], boat.track(), clock_error_s=3)
+    assert "by up to 1.5 m" in video.notes[0] and video.fault is None
+    assert track.fixes.at(video.start_s, 1)[2] == pytest.approx(3 + 4.5, abs=0.1)
+
+
+@pytest.mark.parametrize("clock_error_s", [0, 8])
+def test_gentle_bends_in_noisy_fixes_cover_a_wrong_clock_and_keep_a_right_one(
+    tmp_path, clock_error_s
+):
+    outing = Outing([(25, 1.5, 0), (12, 1.5, 2.5), (12, 1.5, -2.5), (30, 1.5, 0)])
+    path = outing.film(tmp_path / "a.mp4", 18, 36)
+    for seed in range(4):
+        (video,), off_s, track = aligned(
+            [path], outing.track(1, 0.6, seed=seed), BOAT, clock_error_s
+        )
+        assert 1.5 * abs(off_s[0]) <= max(track.fixes.at(video.start_s + 9, 1)[2], 3)
+        assert clock_error_s or not (off_s[0] or video.fault)
 
 
 @pytest.mark.parametrize("clock_error_s", [0.5, 4])
@@ -86,7 +115,7 @@ def test_rocking_alone_sets_the_clock_to_a_fraction_of_a_second(boat, straight, 
 
 def test_a_straight_run_says_nothing_but_takes_the_clock_of_its_card(boat, bends, straight):
     (video,), off_s, _ = aligned([straight], boat.track(), clock_error_s=9)
-    assert (off_s[0], video.notes) == (9, [])
+    assert off_s[0] == 9 and "neither confirms" in video.notes[0]
     videos, off_s, _ = aligned([bends, straight], boat.track(), clock_error_s=9)
     assert np.abs(off_s).max() <= 0.3 and "other videos of its camera" in videos[1].notes[0]
 
@@ -127,9 +156,10 @@ def test_a_mirrored_picture_is_not_moved_to_the_opposite_bend(tmp_path, monkeypa
     assert off_s[0] == 0 and video.fault
 
 
-def test_a_time_lapse_that_does_not_say_so_is_timed_by_its_track(boat, tmp_path):
+@pytest.mark.parametrize("log", [{}, {"rate_hz": 1, "noise_m": 0.6}])
+def test_a_time_lapse_that_does_not_say_so_is_timed_by_its_track(boat, tmp_path, log):
     path = boat.film(tmp_path / "a.mp4", 12, 48, rate_hz=30, speed=15)
-    (video,), off_s, _ = aligned([path], boat.track(), clock_error_s=3600)
+    (video,), off_s, _ = aligned([path], boat.track(**log), clock_error_s=3600)
     times_s = [frame.time_s for frame, _ in video.frames()]
     assert abs(off_s[0]) <= 0.5 and np.diff(times_s) == pytest.approx(0.5, abs=0.02)
     assert "is a time-lapse" in video.notes[0]
@@ -146,13 +176,13 @@ def test_a_drone_is_matched_by_the_ground_below(tmp_path):
 def test_a_drone_that_turns_without_changing_course_keeps_its_clock(tmp_path):
     turns = [(8, 0), (6, 15), (46, 0)]
     drone = Outing([(40, 5, 0), (6, 5, 15), (14, 5, 0)], is_aerial=True, yaw_legs=turns)
-    assert is_untouched([drone.film(tmp_path / "a.mp4", 5, 12)], drone.track(), DRONE)
+    assert is_kept_unconfirmed([drone.film(tmp_path / "a.mp4", 5, 12)], drone.track(), DRONE)
 
 
-def test_the_demo_keeps_its_clock(voyage):
+def test_a_few_seconds_of_the_demo_keep_their_clock(voyage):
     folder = voyage[1]
     track = read_telemetry(folder / "track.gpx")
-    assert is_untouched([folder / "camera.mp4"], track, load_config("hero4-boat"))
+    assert is_kept_unconfirmed([folder / "camera.mp4"], track, load_config("hero4-boat"))
 
 
 def test_a_video_s_own_fixes_are_matched_to_the_track(boat, tmp_path):

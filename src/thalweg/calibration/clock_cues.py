@@ -22,6 +22,8 @@ _FROZEN_RAD_S = math.radians(0.1)
 # A river flows past a hovering drone at up to about this speed.
 _FLYING_MPS, _HOVERING_MPS = 1.5, 0.2
 _USUAL_FLIGHT_M = 40.0
+# Noisy fixes hide a gentle turn from moment to moment, but not the change of course that it makes.
+_NOISY_MPS, _BEND_S, _LONGEST_UNSEEN_S = 0.03, 10.0, 3.0
 _STOPPING_S, _VARIETY_OF_A_STOP = 6.0, 8.0
 
 
@@ -101,6 +103,8 @@ def cues_of_picture(
         cues.append(seen.changes_of_course(track))
     elif config.faces_its_course:
         cues.append(seen.steering(track))
+        if track.noise_mps > _NOISY_MPS:
+            cues.append(seen.bends(track))
     if not is_on_gimbal:
         rocking = [seen.rocking(axis, tilt) for axis, tilt in enumerate(track.tilts) if tilt]
         # A stabilised picture does not rock, and would match only a calm.
@@ -114,7 +118,7 @@ class _Seen:
         self._lengths_s, self._is_aerial = self._end_s - self._start_s, picture.is_aerial
         self._rates_rad_s = np.array([step.turn_rad for step in steps]).T / self._lengths_s
         self._travel = np.array([step.travel for step in steps]) / self._lengths_s
-        self._scale_error = 0.1 if picture.knows_lens else 0.4
+        self._scale_error = picture.scale_error
         self._spin_rad_s, pace = np.linalg.norm(self._rates_rad_s, axis=0), np.abs(self._travel)
         # An imperfect lens or mount makes some of a turn look like travel, and the reverse.
         self._parallax_rad_s = 0 * pace if picture.is_aerial else pace
@@ -126,6 +130,11 @@ class _Seen:
         else:
             moving, still = _MOVING_RAD_S, _STILL_RAD_S
         self._is_moving, self._is_still = pace > moving + leak, pace < still + leak / 5
+
+    @property
+    def _has_course(self) -> Floats:
+        is_at_rest = (self._spin_rad_s <= _FROZEN_RAD_S) | self._is_moving.any()
+        return ~(self._is_still & is_at_rest)
 
     def stopping(self, track: TrackMotion) -> Cue:
         """A far shore or open water looks still too, so stillness counts only beside travel."""
@@ -158,8 +167,6 @@ class _Seen:
 
     def steering(self, track: TrackMotion) -> Cue:
         """Against the course, which a boat at rest lacks, and which is smoother than its bow."""
-        is_at_rest = (self._spin_rad_s <= _FROZEN_RAD_S) | self._is_moving.any()
-        kept = ~(self._is_still & is_at_rest)
         apart_s = self._end_s[:, None] - self._end_s
         shares = np.exp(-0.5 * (apart_s / track.smoothing_s) ** 2)
         shares /= shares.sum(axis=1, keepdims=True)
@@ -168,11 +175,30 @@ class _Seen:
         noise = np.hypot(self._tolerance(_TURN_NOISE_RAD), wiggle) * np.linalg.norm(shares, axis=1)
         tolerance = np.maximum(noise, _CRAB_RAD_S) + 0.1 * np.abs(rates)
         return Cue(
-            *self._rows(kept, rates, tolerance),
+            *self._rows(self._has_course, rates, tolerance),
             _course(track),
             max(track.smoothing_s, 1),
             _GROSS_TURN_RAD_S,
         )
+
+    def bends(self, track: TrackMotion) -> Cue:
+        """The mean rate of turn over a longer time, wherever the steps cover that closely."""
+        middles_s, rates = self._end_s - self._lengths_s / 2, self._rates_rad_s[2]
+        # The track's course is smoothed, so each end of a bend fades in as it does there.
+        inside_s = _BEND_S / 2 - np.abs(middles_s[:, None] - middles_s)
+        shares = self._lengths_s * (1 + np.tanh(0.85 * inside_s / track.smoothing_s)) / 2
+        seen = np.minimum(shares.sum(axis=1) / _BEND_S, 1)
+        shares /= shares.sum(axis=1, keepdims=True)
+        means = shares @ rates
+        spread = np.sqrt(np.maximum(shares @ rates**2 - means**2, 0))
+        unseen = spread * np.sqrt(1 - seen) * np.maximum(np.linalg.norm(shares, axis=1), 0.5)
+        tolerance = np.hypot(unseen, _CRAB_RAD_S) + 0.1 * np.abs(means)
+        is_gap = np.r_[self._start_s[1:] - self._end_s[:-1] > _LONGEST_UNSEEN_S, True]
+        is_edge = is_gap | np.roll(is_gap, 1) | ~self._has_course
+        kept = ~(inside_s[:, is_edge] > 0).any(axis=1)
+        bounds = self._rows(kept, means, tolerance)[2:]
+        start_s = middles_s[kept] - _BEND_S / 2
+        return Cue(start_s, start_s + _BEND_S, *bounds, _bend(track), _BEND_S / 3)
 
     def rocking(self, axis: int, tilt: Signal) -> Cue:
         rates = self._rates_rad_s[axis]
@@ -212,6 +238,15 @@ def _value(signal: Signal) -> Expectation:
 
 def _rate(signal: Signal) -> Expectation:
     return lambda start_s, end_s: ((signal.at(end_s) - signal.at(start_s)) / (end_s - start_s), 0.0)
+
+
+def _bend(track: TrackMotion) -> Expectation:
+    def expected(start_s: Floats, end_s: Floats) -> tuple[Floats, Floats]:
+        turn_rad = track.course_rad.at(end_s) - track.course_rad.at(start_s)
+        noise_rad = np.hypot(*map(track.course_noise_rad.at, (start_s, end_s)))
+        return turn_rad / _BEND_S, noise_rad / _BEND_S
+
+    return expected
 
 
 def _course(track: TrackMotion) -> Expectation:

@@ -14,6 +14,9 @@ _SUSPICIOUS, _CONTRADICTED, _RIVAL, _SETTLED = 2.5, 3.0, 5.0, 8.0
 # A file's date is in whole seconds, and a hull's course follows its bow a moment later.
 _SLACK_S, _COURSE_LAG_S = 1.0, 1.0
 _WIDEST_ERROR_S, _WIDEST_HINT_S = 3.0, 12.0
+_BETTER = 1.0
+# What a clock that was set by hand or by a phone may be off by, with nothing to show it.
+UNCHECKED_S = 3.0
 _COARSE_S, _ATTITUDE_S, _FINE_S = 0.25, 0.1, 0.02
 _OFFSETS_AT_ONCE = 2048
 _LONGEST_GAP_S = 60.0
@@ -31,6 +34,21 @@ class ClockMatch:
     possible_s: Floats = field(default_factory=lambda: np.zeros(0))  # then; none, if nothing fits
     is_suspect: bool = False  # more of the video might tell
     misfit: float = 0.0  # the mean cost of a step, at the best offset
+    support: float = 0.0  # how much better than chance the stated clock explains the motion
+    is_confirmed: bool = False  # no time nearby fits as well as the one that it is left with
+
+
+def nearby_doubt(cues: Sequence[Cue], match: ClockMatch) -> ClockMatch:
+    """For a clock that is kept: widens its error to the times nearby that the motion allows."""
+    if match.offset_s is not None or match.is_contradicted:
+        return match
+    offsets_s = _between(-_WIDEST_HINT_S, _WIDEST_HINT_S, _ATTITUDE_S)
+    costs, away_s = _Costs.of(cues, offsets_s).whole, np.abs(offsets_s)
+    stated = costs[away_s <= _SLACK_S].min()
+    if match.is_settled or not (costs[away_s > _WIDEST_ERROR_S] < stated + _SUSPICIOUS).any():
+        return replace(match, is_confirmed=True)
+    better_s = away_s[costs < stated - _BETTER].max(initial=0)
+    return replace(match, error_s=max(match.error_s, better_s, UNCHECKED_S))
 
 
 def is_beyond_suspicion(cues: Sequence[Cue], track_times_s: Floats) -> bool:
@@ -58,10 +76,13 @@ def match_clocks(cues: Sequence[Cue], track_times_s: Floats) -> ClockMatch:
     is_beaten = stated > level + _CONTRADICTED + 0.6 * luck
     rivals_s = offsets_s[costs.whole < level + _RIVAL]
     error_s = float(np.abs(rivals_s - best_s).max())
-    explained = min(costs.by_chance, sum(cue.variety for cue in cues)) - 1.5 * best
+    to_explain = min(costs.by_chance, sum(cue.variety for cue in cues))
+    is_near = (offsets_s >= near_s[0]) & (offsets_s <= near_s[-1])
+    explained = to_explain - 1.5 * best
     match = ClockMatch(
         is_settled=explained > _SETTLED + luck and error_s <= _WIDEST_ERROR_S,
         misfit=best / sum(cue.weights.sum() for cue in cues),
+        support=to_explain - 1.5 * float(costs.whole[is_near].min(initial=costs.by_chance)),
     )
 
     if match.is_settled and (is_beaten or not (is_covered or near_s[0] <= best_s <= near_s[-1])):

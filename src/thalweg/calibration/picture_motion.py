@@ -23,6 +23,7 @@ _MOST_POINTS, _FEWEST_POINTS = 80, 20
 _GUESSED_FOV_DEG = 80
 # Water moves by itself, so a boat follows what is above the horizon. A drone follows the ground.
 _BOAT_DESCENTS, _AERIAL_DESCENTS = (-1.0, 0.02), (0.3, 1.1)
+_WATER_DESCENT = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,10 +55,23 @@ class PictureMotion:
         self._body_from_camera = from_euler(*angles_rad) @ BODY_FROM_OPTICAL
         low, high = _AERIAL_DESCENTS if is_aerial else _BOAT_DESCENTS
         descents = -lens.resized(96, 96).rays @ self._body_from_camera[2]
-        followed = ((descents > low) & (descents < high)).view(np.uint8)
-        self._followed = cv2.resize(followed, self._size, interpolation=cv2.INTER_NEAREST)
+        is_scene = (descents > low) & (descents < high)
+        self.scene, self.water = (
+            cv2.resize(region.view(np.uint8), self._size, interpolation=cv2.INTER_NEAREST)
+            for region in (is_scene, ~is_scene & (descents > _WATER_DESCENT) & (not is_aerial))
+        )
         if (hull := mount.hull(self._size)) is not None:
-            self._followed[hull > 0] = 0
+            self.scene[hull > 0] = self.water[hull > 0] = 0
+
+    @property
+    def scale_error(self) -> float:
+        """Of any angle. An imperfect lens also makes that share of a turn look like travel."""
+        return 0.1 if self.knows_lens else 0.4
+
+    def pace(self, step: Step) -> float:
+        """The travel in a second that its turn cannot account for."""
+        travel = abs(step.travel) - self.scale_error * math.hypot(*step.turn_rad) / 2
+        return max(travel, 0) / (step.end_s - step.start_s)
 
     def steps(
         self, frames: Iterable[Frame], is_step: Callable[[float, float], bool]
@@ -73,9 +87,9 @@ class PictureMotion:
             last = frame.time_s, grey
 
     def _between(self, start: Mask, end: Mask) -> tuple[Floats, complex] | None:
-        rows = slice(np.flatnonzero(self._followed.any(axis=1)).max(initial=0) + 4)
+        rows = slice(np.flatnonzero(self.scene.any(axis=1)).max(initial=0) + 4)
         corners = cv2.goodFeaturesToTrack(
-            start[rows], _MOST_POINTS, 0.01, 10, mask=self._followed[rows]
+            start[rows], _MOST_POINTS, 0.01, 10, mask=self.scene[rows]
         )
         if corners is None:
             return None

@@ -80,6 +80,11 @@ class TrackMotion:
         self.east_mps = Signal(times_s, velocities.real)
         self.north_mps = Signal(times_s, velocities.imag)
         self.speed_mps, self.turn_rad_s = Signal(times_s, speeds), Signal(times_s, turns_rad_s)
+        self.fastest_mps = float(np.quantile(np.nan_to_num(speeds), 0.95))
+        self.usual_height_m = float(np.median(track.height.columns[0])) if track.height else None
+        courses_rad = np.unwrap(np.angle(np.nan_to_num(velocities)))
+        self.course_rad = Signal(times_s, np.where(np.isnan(under_way), np.nan, courses_rad))
+        self.course_noise_rad = Signal(times_s, self.noise_mps / under_way)
         # Wind, eddies and a receiver's wandering bend even the straightest parts of a track.
         span = round(_WANDER_S / _STEP_S)
         bends = np.abs(np.diff(turns_rad_s[::span], 2))
@@ -90,14 +95,16 @@ class TrackMotion:
         white_rad_s = _NOISE_GAINS[1] * noise / width_s**2.5 / under_way
         self.turn_noise_rad_s = Signal(times_s, np.hypot(white_rad_s, wander_rad_s))
 
+    def places_at(self, times_s: Floats) -> Floats:
+        """East + north * 1j. Beyond the track's ends, those ends."""
+        return np.interp(times_s, self.times_s, self.places_m)
+
     def farthest_m(self, times_s: Floats, offsets_s: Floats) -> float:
         """The most that any of those offsets moves the place at any of those times."""
         shifted_s = times_s[:, None] + offsets_s[:: len(offsets_s) // _MOST_OFFSETS + 1]
         beyond_s = np.abs(shifted_s - np.clip(shifted_s, *self.times_s[[0, -1]]))
-        moved_m = np.interp(shifted_s, self.times_s, self.places_m)
-        moved_m -= np.interp(times_s, self.times_s, self.places_m)[:, None]
-        fastest_mps = np.quantile(np.nan_to_num(self.speed_mps.values), 0.95)
-        return float((np.abs(moved_m) + beyond_s * fastest_mps).max())
+        moved_m = self.places_at(shifted_s) - self.places_at(times_s)[:, None]
+        return float((np.abs(moved_m) + beyond_s * self.fastest_mps).max())
 
 
 def _noise_m(places_m: Floats) -> float:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from thalweg.config import Config
+from thalweg.replay.time_lapse import check_speed
 from thalweg.replay.track_clock import align_to_track
 from thalweg.sources.opening import (
     is_bag,
@@ -26,13 +27,16 @@ def open_inputs(
     for_track = track is not None and not any(map(is_bag, inputs))
     recordings = open_recordings(inputs, config.pose, topics, subtitles)
     fixes = read_telemetry(track, topics if for_track else ()) if track else None
+    videos = [each for each in recordings if isinstance(each, VideoRecording)]
     if track is None or fixes is None:
+        for video in videos:
+            check_speed(video, config)
         return recordings, None
     require_dates(fixes, track)
     recordings[0].notes += fixes.notes
     for recording in recordings:
         recording.is_aerial |= fixes.is_aerial
-    if videos := [each for each in recordings if isinstance(each, VideoRecording)]:
+    if videos:
         fixes = align_to_track(videos, fixes, config)
     for recording in recordings:
         require_overlap(fixes, track, recording)

@@ -95,11 +95,16 @@ class Playback:
         """Each frame whose picture is needed, with those after it whose pictures are not."""
         batch: list[Played] = []
         misfits: dict[tuple[int, int], str] = {}
-        config = self._core.config
+        config, looked_s = self._core.config, -math.inf
         for frame, share in _in_visible_light(recording):
             if self._track:
                 frame = with_track(frame, recording, self._track, config)
             work = self._core.plan(frame, not recording.is_continuous)
+            if frame.haste > 1 and "spill" in self._core.segmenters:
+                work.wants_spill |= frame.time_s - looked_s >= 1 / (
+                    config.spills.rate_hz * frame.haste
+                )
+                looked_s = frame.time_s if work.wants_spill else looked_s
             if config.vehicle == "boat" and frame.telemetry and frame.telemetry.is_aerial:
                 work.wants_water = False
                 if (note := f"{recording.name}: {_FROM_THE_AIR}") not in recording.notes:

@@ -9,18 +9,21 @@ from pathlib import Path
 
 import numpy as np
 
-from thalweg.calibration.clock_offset import ClockMatch
+from thalweg.calibration.clock_offset import UNCHECKED_S, ClockMatch
 from thalweg.calibration.track_motion import TrackMotion
 from thalweg.clock import is_dated, iso_of
 from thalweg.config import Config
 from thalweg.faults import Fault, FaultKind
-from thalweg.replay.video_match import is_aerial, match_video
+from thalweg.replay.time_lapse import Haste, is_aerial
+from thalweg.replay.video_match import match_video
 from thalweg.sources.capture_clock import CaptureClock
 from thalweg.sources.opening import overlaps
 from thalweg.sources.telemetry import Telemetry
 from thalweg.sources.video import VideoRecording
 
 _SAME_OFFSET_S = 3.0
+_MOST_SPEED_ERROR = 4.0
+_LEAST_DOUBT_M = 1.0
 # At another time the vehicle also faced another way, which moves what it saw by this much.
 _SIGHT_AFLOAT_M, _SIGHT_ALOFT_M = 20.0, 100.0
 _DISAGREES = Fault(
@@ -37,15 +40,15 @@ def align_to_track(videos: Sequence[VideoRecording], track: Telemetry, config: C
     matches = {}
     for video in videos:
         if not (video.is_on_gps_time and is_as_recorded and overlaps(video, motion.times_s)):
-            matches[video], speed = match_video(video, motion, config)
-            if speed:
-                video.set_clock(CaptureClock.at_speed(speed), "the track's motion")
+            matches[video] = _timed(video, motion, config)
     settled = {video: match for video, match in matches.items() if match.is_settled}
     for video, match in matches.items():
         if match.offset_s is not None:
             _correct(video, match.offset_s, config, "its motion matches the track's")
         elif (
-            not match.is_settled and (shared := _of_same_camera(video, settled)) and shared.offset_s
+            not (match.is_settled or video.fault)
+            and (shared := _of_same_camera(video, settled))
+            and shared.offset_s
         ):
             video.shift(shared.offset_s)
             fits = (
@@ -58,9 +61,23 @@ def align_to_track(videos: Sequence[VideoRecording], track: Telemetry, config: C
                     video, shared.offset_s, config, "other videos of its camera match the track"
                 )
                 match = shared
-        if match.is_contradicted or match.error_s:
+        if video.fault or match.is_contradicted or match.error_s:
             track = _with_doubt(track, motion, video, match, config)
     return track
+
+
+def _timed(video: VideoRecording, motion: TrackMotion, config: Config) -> ClockMatch:
+    """Sets its speed, if that is not as it plays. A guessed speed leaves the video a fault."""
+    haste = Haste.of(video, config)
+    match, speed = match_video(video, motion, config, haste is not None)
+    if speed:
+        video.set_clock(CaptureClock.at_speed(speed), "the track's motion")
+    elif haste and not match.is_settled and haste.is_time_lapse(motion):
+        haste.guess_speed(motion.times_s[-1] - video.start_s)
+        return ClockMatch()
+    elif haste:
+        haste.look_more_often()
+    return match
 
 
 def _of_same_camera(
@@ -99,22 +116,35 @@ def _with_doubt(
 ) -> Telemetry:
     if not overlaps(video, motion.times_s):
         return track
-    if not match.is_contradicted:
-        offsets_s = np.array([-match.error_s, match.error_s])
-    elif len(match.possible_s):
-        offsets_s = match.possible_s
-    else:
-        offsets_s = np.r_[motion.times_s - video.end_s, motion.times_s - video.start_s]
-    doubt_m = motion.farthest_m(np.linspace(video.start_s, video.end_s, 20), offsets_s)
-    if match.is_contradicted:
-        doubt_m += _SIGHT_ALOFT_M if is_aerial(video, config) else _SIGHT_AFLOAT_M
-        video.fault = _DISAGREES
+    name, times_s = video.files[0].path.name, np.linspace(video.start_s, video.end_s, 20)
+    sight_m = _SIGHT_ALOFT_M if is_aerial(video, config) else _SIGHT_AFLOAT_M
+    if video.fault:
+        # Any frame may have been taken at any time from the start to a much later end.
+        end_s = min(video.start_s + _MOST_SPEED_ERROR * np.ptp(times_s), motion.times_s[-1])
+        places_m = motion.places_at(np.linspace(video.start_s - UNCHECKED_S, end_s, 200))
+        doubt_m = float(np.abs(places_m - motion.places_at(times_s)[:, None]).max()) + sight_m
+        video.notes[-1] += f" Its spills may be {doubt_m:.0f} m off."
+    elif match.is_contradicted:
+        anywhere_s = np.r_[motion.times_s - video.end_s, motion.times_s - video.start_s]
+        offsets_s = match.possible_s if len(match.possible_s) else anywhere_s
+        doubt_m, video.fault = motion.farthest_m(times_s, offsets_s) + sight_m, _DISAGREES
         video.notes.append(
-            f"{video.files[0].path.name} does not turn and stop as the track does at the time that "
+            f"{name} does not turn and stop as the track does at the time that "
             f"{_stated_by(config)} gives, and no other time is sure. Nothing is mapped as free, "
             f"and spills may be {doubt_m:.0f} m off. Check the camera's clock (--clock-offset), "
             "that this is that trip's track, and that the camera is upright and fixed."
         )
+    else:
+        doubt_m = motion.farthest_m(times_s, np.linspace(-match.error_s, match.error_s, 9))
+        if not (match.is_settled or match.is_confirmed):
+            if doubt_m < _LEAST_DOUBT_M:
+                return track
+            video.notes.append(
+                f"{name} is timed by {_stated_by(config)}, which its motion neither confirms nor "
+                f"refutes. Each second of error would move its spills by up to "
+                f"{doubt_m / match.error_s:.1f} m, and their uncertainty allows for "
+                f"{match.error_s:.0f} s."
+            )
     fixes, reach_s = deepcopy(track.fixes), config.pose.max_gap_s
     errors_m = np.array(fixes.columns[2])
     during = (motion.times_s >= video.start_s - reach_s) & (motion.times_s <= video.end_s + reach_s)

@@ -34,6 +34,7 @@ class Frame:
     fault: Fault | None = None  # why the recording doubts this frame's pose; nothing is then free
     camera_info: CameraInfo | None = None  # the latest from a ROS camera
     is_rectified: bool = False
+    haste: float = 1.0  # oil is to be looked for this many times as often as usual
 
     @property
     def zoom(self) -> float:

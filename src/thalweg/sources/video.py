@@ -30,6 +30,7 @@ class VideoRecording:
         self.sensors: dict[Sensor, str] = {}
         self.damage: list[str] = []
         self.fault: Fault | None = None  # of every frame
+        self.haste = 1.0  # likewise
         self.telemetry = Telemetry()
         for file, offset_s in zip(files, self.offsets_s, strict=True):
             self.telemetry.extend(file.telemetry, offset_s)
@@ -55,6 +56,7 @@ class VideoRecording:
             self.is_aerial |= bool(flight.telemetry.fixes or flight.telemetry.height)
             local_start_s = local_start_s or flight.local_start_s
         self.is_on_gps_time = bool(utc)
+        self.is_timed = bool(source or local_start_s or utc[1:] or counted[1:])  # frame by frame
         stated_s = self.clock.start_s(utc) if utc else tags.created_s
         if stated_s and not utc and tags.is_dated_at_its_end(self.end_s):
             stated_s -= self.end_s
@@ -72,17 +74,22 @@ class VideoRecording:
         self.start_s, self.end_s = self.start_s + seconds, self.end_s + seconds
         self.telemetry.shift(seconds)
 
-    def set_clock(self, clock: CaptureClock, source: str) -> None:
-        """For a video that does not play in real time. It keeps its start."""
+    def set_clock(self, clock: CaptureClock, source: str | None) -> None:
+        """For a video that does not play in real time; it keeps its start. No source: a guess."""
         self.telemetry.shift(-self.start_s)
         clock.retime(self.telemetry)
         self.telemetry.shift(self.start_s)
         self.clock, length_s = clock, clock.elapsed_s(self.played_s)
         self.end_s = self.start_s + length_s
         kind = "a time-lapse" if length_s > self.played_s else "in slow motion"
+        name, took = self.files[0].path.name, f"its {self.played_s:.1f} s took {length_s:.1f} s"
         self.notes.append(
-            f"{self.files[0].path.name} is {kind}: by {source}, its {self.played_s:.1f} s took "
-            f"{length_s:.1f} s to record. Each frame has the time at which it was taken."
+            f"{name} is {kind}: by {source}, {took} to record. Each frame has the time at which it "
+            "was taken."
+            if source
+            else f"{name} changes too fast to be playing in real time, and nothing settles its "
+            f"speed. It is guessed that {took} to record. Every frame is searched for oil, and "
+            "nothing is mapped as free."
         )
 
     def frames(self) -> Iterator[tuple[Frame, float]]:
@@ -90,7 +97,15 @@ class VideoRecording:
             for time_s, size, picture in file.decode():
                 origin, played_s = f"{file.path.name} at {time_s:.1f} s", offset_s + time_s
                 taken_s = self.start_s + self.clock.elapsed_s(played_s)
-                frame = Frame(taken_s, size, picture, origin, self.telemetry, fault=self.fault)
+                frame = Frame(
+                    taken_s,
+                    size,
+                    picture,
+                    origin,
+                    self.telemetry,
+                    fault=self.fault,
+                    haste=self.haste,
+                )
                 yield frame, played_s / self.played_s if self.played_s else 0.0
             if file.damage:
                 self.damage.append(file.damage)
