@@ -75,6 +75,34 @@ def test_a_border_is_placed_rightly_from_the_thumbnail_of_a_large_mosaic(tmp_pat
     assert seen[~shown].mean() < 1e-4 and seen[shown].mean() > 0.98
 
 
+@pytest.mark.parametrize("options", [{}, JPEG], ids=["raw", "jpeg"])
+@pytest.mark.parametrize("border", [None, WHITE, (90, 90, 90)])
+@pytest.mark.parametrize("colour", [(255, 0, 255), (128, 128, 128), (240, 240, 240), (252,) * 3])
+def test_a_hole_of_any_colour_is_not_seen(tmp_path, colour, border, options):
+    picture, shown = photo(), np.hypot((ROWS - 90) / 40, (COLUMNS - 170) / 70) > 1
+    picture[~shown] = colour
+    if border:
+        picture[190:], shown[190:] = border, False
+    seen = seen_in(tmp_path, picture, **options)
+    assert seen[~shown].mean() < 0.01 and seen[shown].mean() > 0.8
+
+
+def test_a_hole_in_a_deep_mosaic_or_at_the_rim_is_not_seen(tmp_path):
+    picture, shown = photo().astype(np.uint16) * 16, np.ones((SIDE, SIDE), bool)
+    for box, colour in ((np.s_[:60, 50:90], (9, 3000, 9)), (np.s_[200:260, 99:180], (2048,) * 3)):
+        picture[box], shown[box] = colour, False
+    seen = seen_in(tmp_path, picture)
+    assert not seen[~shown].any() and seen[shown].mean() > 0.98
+
+
+def test_no_road_is_passable_through_a_small_or_feathered_hole(tmp_path):
+    fill = np.clip((60 - np.hypot(ROWS - 280, COLUMNS - 200)) / 35, 0, 1)[..., None]
+    picture = np.uint8(photo() + (128.0 - photo()) * fill)
+    picture[100:116, 100:125] = (200, 30, 200)
+    roads = [[(20, row), (380, row)] for row in (50, 108, 280)]
+    assert run(tmp_path, picture, COLUMNS > 390, roads)[1] == ["passable", "not seen", "not seen"]
+
+
 def test_roofs_glare_and_plain_water_are_picture(tmp_path):
     picture = photo()
     picture[:, 300:] = (90, 110, 100) + (ROWS[:, 300:, None] // 130)
@@ -132,6 +160,17 @@ def test_fill_and_its_blend_are_not_ground(tmp_path, base_m, fill, how):
     assert np.isfinite(found_m[FOOTPRINTS["turned"]]).mean() > 0.85
 
 
+@pytest.mark.parametrize("how", [None, cv2.INTER_LINEAR, cv2.INTER_CUBIC])
+@pytest.mark.parametrize("fill", [-255, -100, 1, 37.25, 88, 1000])
+def test_a_walled_hole_of_any_value_is_not_ground(tmp_path, fill, how):
+    true_m = ABOVE_M / 3 + 100
+    is_hole = (np.hypot(ROWS - 150, COLUMNS - 220) < 45) | (np.hypot(ROWS - 310, COLUMNS - 90) < 22)
+    stored_m = resampled(np.where(is_hole, np.float32(fill), true_m), how)
+    found_m = ground_of(tmp_path, stored_m, ABOVE_M < 2)
+    assert np.nanmax(np.abs(found_m - resampled(true_m, how))) < 0.3
+    assert np.isfinite(found_m[~is_hole]).mean() > 0.93
+
+
 def test_scattered_voids_of_two_values_are_not_ground(tmp_path):
     heights_m = np.int16(ABOVE_M + 80)
     heights_m[5::37, 9::41], heights_m[20::53, 2::59] = 0, -32768
@@ -147,6 +186,10 @@ def test_scattered_voids_of_two_values_are_not_ground(tmp_path):
         pytest.param((ABOVE_M + 3) * ~WATER, spoiled(WATER, 12), id="a harbour"),
         pytest.param((ABOVE_M + 3) * ~WATER, ABOVE_M < 1, id="a harbour overflowing"),
         pytest.param((ABOVE_M + 15) * ~WATER, WATER, id="sea cliffs"),
+        pytest.param((ABOVE_M + 15) * ~WATER + 312, WATER, id="a lake in a quarry"),
+        pytest.param(resampled(ABOVE_M * 60 + 400, cv2.INTER_NEAREST), WATER, id="coarse cells"),
+        pytest.param(np.floor(ABOVE_M) * 20 + 255, ABOVE_M < -2, id="a terrace at 255 m"),
+        pytest.param(np.floor(ABOVE_M) * 8 + 201, WATER, id="terraces"),
         pytest.param(np.int16(ABOVE_M), ABOVE_M < -1, id="whole metres through zero"),
         pytest.param(np.int16(ABOVE_M * 60 + 200), WATER, id="mountains in whole metres"),
         pytest.param(np.float32(-2 * WATER), WATER, id="a canal in a plain at zero"),
@@ -169,3 +212,37 @@ def test_a_dem_padded_with_zeros_floods_no_dry_road(tmp_path):
 def test_a_mosaic_that_lies_wholly_on_the_padding_has_no_level(tmp_path):
     summary, _ = run(tmp_path, photo(), WATER, [[(0, 9), (399, 9)]], np.zeros_like(ABOVE_M))
     assert summary.water_level_m is None and any("filled out" in note for note in summary.notes)
+
+
+VALLEY_M = np.float32(100 + np.abs(COLUMNS - 200) / 40)
+IN_PIT = (np.abs(ROWS - 200) < 30) & (np.abs(COLUMNS - 150) < 50)
+
+
+@pytest.mark.parametrize(
+    "ground",
+    [
+        pytest.param(resampled(VALLEY_M * ~IN_PIT, cv2.INTER_LANCZOS4), id="Lanczos hole"),
+        pytest.param(resampled(VALLEY_M * (ROWS < 340), cv2.INTER_LANCZOS4), id="Lanczos padding"),
+        pytest.param(
+            resampled(np.where(IN_PIT, -9999, VALLEY_M), cv2.INTER_LANCZOS4), id="Lanczos -9999"
+        ),
+        pytest.param(VALLEY_M - IN_PIT * (np.float32(photo()[..., 0]) + 20), id="a rough pit"),
+        pytest.param(VALLEY_M - 60 * ((ROWS % 37 == 5) & (COLUMNS % 41 == 9)), id="spikes"),
+    ],
+)
+def test_a_depth_that_no_flood_has_is_not_stated(tmp_path, ground):
+    roads = [[(10, 50), (90, 50)], [(10, 200), (390, 200)]]
+    water = np.abs(COLUMNS - 200) < 80
+    summary, statuses = run(tmp_path, photo(), water, roads, np.float32(ground))
+    assert statuses == ["passable", "flooded"]
+    assert (summary.water_level_m, summary.max_depth_m) == pytest.approx((102, 2), abs=0.15)
+    depth_m = read_raster(tmp_path / "out/depth.tif")
+    assert np.nanmax(np.abs(depth_m - np.maximum(102 - VALLEY_M, 0))) < 0.3
+    assert np.isfinite(depth_m[water]).mean() > 0.7
+
+
+def test_water_that_ends_at_a_cliff_all_round_has_no_depth(tmp_path):
+    ground = (ABOVE_M + 24) * ~WATER
+    summary, statuses = run(tmp_path, photo(), WATER, [[(0, 200), (399, 200)]], ground)
+    assert summary.max_depth_m is None and statuses == ["flooded"]
+    assert np.isnan(read_raster(tmp_path / "out/depth.tif")[WATER]).mean() > 0.99

@@ -67,12 +67,38 @@ def test_pixels_counted_the_wrong_way_are_refused(tmp_path, pixels, written, cau
         (THREE, lambda c, r: (c, r - 200 * (r > 500)), None, "one way"),
         (THREE, None, Affine.shear(25), "one way"),
         (FIVE, lambda c, r: (c + 60 * (c == 80), r), None, "disagree"),
-        ([(50, 50), (300, 300), (550, 550)], lambda c, r: (c / 2, r / 2), None, "disagree"),
+        ([(50, 50), (300, 300), (550, 550)], lambda c, r: (c / 2, r / 2), None, "by 2.00"),
+        ([(50, 50), (300, 300), (550, 550)], lambda c, r: (c / 1.4, r / 1.4), None, "disagree"),
     ],
 )
 def test_an_unbelievable_fit_is_refused(tmp_path, pixels, written, error, cause):
     with pytest.raises(ThalwegError, match=cause):
         fit(tmp_path, pixels, written, error)
+
+
+@pytest.mark.parametrize("pixels", [[(90, 130)], [(90, 130), (170, 120)]], ids=len)
+@pytest.mark.parametrize("error", [(3, -2), (-25, 0), (30, 35)])
+@pytest.mark.parametrize(
+    ("written", "cause"),
+    [
+        (lambda c, r: (c, 600 - r), "rows are counted from the bottom"),
+        (lambda c, r: (600 - c, r), "columns are counted from the right"),
+        (lambda c, r: (600 - c, 600 - r), "counted from the bottom right"),
+    ],
+)
+def test_a_slip_is_named_though_the_mosaic_is_also_out(tmp_path, pixels, error, written, cause):
+    with pytest.raises(ThalwegError, match=cause):
+        fit(tmp_path, pixels, written, Affine.translation(*error))
+
+
+def test_one_point_read_off_a_smaller_copy_is_refused(tmp_path):
+    with pytest.raises(ThalwegError, match="copy of another size"):
+        fit(tmp_path, [(520, 410)], lambda c, r: (c / 2, r / 2))
+
+
+def test_points_that_agree_on_a_long_shift_are_no_slip(tmp_path):
+    found, error, _ = fit(tmp_path, [(60, 180), (540, 220)], error=Affine.translation(0, 200))
+    assert found.almost_equals(error, 1e-3)
 
 
 def test_a_turn_about_the_centre_is_made_and_said(tmp_path):

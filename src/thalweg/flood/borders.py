@@ -14,6 +14,8 @@ _JPEG_BLOCK_PX = 16
 _LEAST_RIM_SHARE = 0.05
 _LEAST_PATCH_M2, _LEAST_PATCH_CELLS = 25, 25
 _LARGEST_ROOF_M2 = 1000
+# Compression makes smaller patches of one colour out of tarmac and fields.
+_LEAST_FLAT_CELLS, _LEAST_SOFT_FLAT_M2, _LEAST_SOFT_FLAT_CELLS = 64, 200, 400
 _SQUARE = np.ones((3, 3), np.uint8)
 
 
@@ -21,7 +23,7 @@ class Cover(IntEnum):
     """What a cell of a mosaic shows, in rising order of doubt."""
 
     PICTURE = 0
-    BLANK = 1  # a white roof, glare, deep shadow, or perhaps a small hole
+    BLANK = 1  # a plain roof, glare, deep shadow, or perhaps a small or feathered hole
     FILL = 2  # unless a ready mask calls it water, which can be as plain
     BORDER = 3
 
@@ -42,8 +44,9 @@ def cover_of(colours: Floats, is_declared_seen: Mask, cell_px: float, cell_m2: f
     for grey in (0, white):
         np.maximum(cover, search.black_or_white(grey), out=cover)
     for colour in search.rim_colours(cover == Cover.PICTURE):
-        np.maximum(cover, search.coloured(colour), out=cover)
-    return cover
+        np.maximum(cover, search.coloured(colour, cover < Cover.FILL), out=cover)
+    is_open = (cover < Cover.FILL) & ~search.near((0, 0, 0), _SAME)
+    return np.maximum(cover, search.flat_holes(is_open & ~search.near((white,) * 3, _SAME)))
 
 
 class _Search:
@@ -55,6 +58,8 @@ class _Search:
         self._blend_cells = 1 if cell_px == 1 else 2  # a thumbnail blends fill and picture too
         self._roof_cells = _LARGEST_ROOF_M2 / cell_m2
         self._rim = seen & ~_inside(_inside(seen))
+        red, green, blue = cv2.split(cv2.morphologyEx(colours, cv2.MORPH_GRADIENT, _SQUARE))
+        self._is_rough = (red > 0) | (green > 0) | (blue > 0)
 
     def near(self, colour: tuple[float, ...], levels: float = _NEAR) -> Mask:
         reach = levels * self._level
@@ -101,7 +106,7 @@ class _Search:
         is_common = counts > _LEAST_RIM_SHARE * np.count_nonzero(self._rim)
         return [tuple(colour) for colour in colours[is_common].tolist()]
 
-    def coloured(self, colour: tuple[float, ...]) -> Mask:
+    def coloured(self, colour: tuple[float, ...], is_open: Mask) -> Mask:
         """Still water may have one colour too, but it lies among others that are nearly that."""
         patches = _Patches(self.near(colour, _SAME))
         is_border = _lines_rim(self._rim_shares(patches), _LEAST_RIM_SHARE)
@@ -114,12 +119,47 @@ class _Search:
             _share(rest, ring(self._block_cells)) > 0.7
             and _share(~self.near(colour, _DISTINCT), ring(self._block_cells)) > 0.5
         )
-        # In a drawing, every colour is plain.
-        is_rough = cv2.morphologyEx(self._colours, cv2.MORPH_GRADIENT, _SQUARE).any(axis=2)
-        if not is_abrupt or _share(is_rough, rest) < 0.5:
+        if not is_abrupt or self._is_drawing(rest & is_open):
             return np.zeros(self.seen.shape, np.uint8)
         kinds = Cover.FILL * (is_border | self._is_patch(patches))
         return self._with_fringe(patches.painted(kinds), colour)
+
+    def flat_holes(self, is_open: Mask) -> Mask:
+        """Patches of exactly one colour, whatever it is and wherever in `is_open` they lie."""
+        is_open = is_open & self.seen
+        patches = _Patches(is_open & ~self._is_rough)
+        is_patch = self._is_patch(patches) & (patches.cells >= _LEAST_FLAT_CELLS)
+        if not is_patch.any():
+            return np.zeros(self.seen.shape, np.uint8)
+        own = patches.colours(self._colours)
+
+        def shares_around(gap_cells: int) -> list[Floats]:
+            """Of each patch's ring: what is not near its colour, is distinct, and is rough."""
+            ring, index = patches.beyond(gap_cells, is_open)
+            levels = np.abs(self._colours[ring] - own[index].astype(np.float32)).max(axis=1)
+            tests = (levels > _NEAR * self._level, levels > _DISTINCT * self._level)
+            return [patches.means(index, test) for test in (*tests, self._is_rough[ring])]
+
+        is_crisp = shares_around(self._blend_cells)[0] > 0.7
+        unlike, distinct, rough = shares_around(self._block_cells + self._blend_cells)
+        is_abrupt = is_crisp | ((unlike > 0.7) & (distinct > 0.5))
+        # Calm water, and the other holes, are no sign of a drawing.
+        if self._is_drawing(is_open & (patches.painted(is_patch & is_crisp & (rough > 0.7)) == 0)):
+            is_patch &= rough > 0.7
+        is_wide = patches.cells >= max(_LEAST_SOFT_FLAT_M2 / self._cell_m2, _LEAST_SOFT_FLAT_CELLS)
+        is_hole = is_patch & is_abrupt & (patches.cells > self._roof_cells)
+        cover = cv2.dilate(
+            patches.painted(Cover.BLANK * (is_patch & (is_crisp | is_wide))), _SQUARE
+        )
+        for colour in np.unique(own[is_hole], axis=0):
+            holes = patches.painted(Cover.FILL * (is_hole & (own == colour).all(axis=1)))
+            holes = self._with_fringe(cv2.dilate(holes, _SQUARE), tuple(colour.tolist()))
+            np.maximum(cover, holes, out=cover)
+        return cover
+
+    def _is_drawing(self, where: Mask) -> bool:
+        """In a drawing, every colour is plain."""
+        return _share(self._is_rough, where) < 0.5
 
     def _rim_shares(self, patches: "_Patches") -> Floats:
         return patches.share(self._rim) * patches.cells / np.count_nonzero(self._rim)
@@ -159,7 +199,29 @@ class _Patches:
         within = cv2.dilate(self._labels.astype(np.float32), _SQUARE, iterations=gap_cells)
         outer = cv2.dilate(within, _SQUARE)
         ring = (within == 0) & (outer > 0)
-        return self._counts(outer[ring], values[ring]) / np.maximum(self._counts(outer[ring]), 1)
+        return self.means(outer[ring] - 1, values[ring])
+
+    def beyond(self, gap_cells: int, among: Mask) -> tuple[tuple[Floats, Floats], Floats]:
+        """The cells that far out from each patch, though they be another's; and whose they are."""
+        labels, found = self._labels, []
+        edge = np.nonzero((labels > 0) & ~_inside(labels > 0))
+        last = np.c_[list(labels.shape)] - 1
+        for step in np.array([(0, 1), (0, -1), (1, 0), (-1, 0)])[..., None]:
+            near, far = (tuple(np.clip(edge + n * step, 0, last)) for n in (1, gap_cells + 1))
+            is_out = (labels[near] == 0) & (labels[far] != labels[edge]) & among[far]
+            found.append(np.array([*far, labels[edge] - 1])[:, is_out])
+        rows, columns, index = np.hstack(found)
+        return (rows, columns), index
+
+    def means(self, index: Floats, values: Floats) -> Floats:
+        return self._counts(index + 1, values) / np.maximum(self._counts(index + 1), 1)
+
+    def colours(self, picture: Floats) -> Floats:
+        """Of some cell of each patch."""
+        found, inside = np.zeros((len(self.cells) + 1, 3), picture.dtype), self._labels > 0
+        inside[1:] &= self._labels[1:] != self._labels[:-1]  # the top edges are enough
+        found[self._labels[inside]] = picture[inside]
+        return found[1:]
 
     def painted(self, values: Floats) -> Mask:
         return np.append(0, values).astype(np.uint8)[self._labels]

@@ -28,6 +28,8 @@ _MOST_TURN_DEG, _MOST_SCALE, _MOST_STRETCH = 30, 1.3, 1.15
 _MOST_MISS_M, _MOST_MISS_PX = 10, 4
 # A shift alone also leaves the mosaic's own turn and scale, as this share of the points' reach.
 _MOST_SHIFT_MISS = 0.15
+# A slip is believed if it leaves this many times less to correct.
+_FAR_BETTER = 3
 
 
 def corrected(frame: RasterFrame, path: Path) -> tuple[RasterFrame, str]:
@@ -91,21 +93,46 @@ def _read(path: Path, frame: RasterFrame) -> tuple[list[int], Floats]:
 
 
 def _refuse_misreading(points: Floats, frame: RasterFrame, allowed_m: float, path: Path) -> None:
-    """A common slip shows even in one point: read that way, it hardly moves the mosaic."""
-    (column, row), (height, width) = points[:, :2].T, frame.shape
-    true = frame.pixels(points[:, [3, 2]])
-    stated_m = _lengths_m(true - points[:, :2], frame).max()
-    readings = {
-        "rows are counted from the bottom": ((column, height - row), true),
-        "columns are counted from the right": ((width - column, row), true),
-        "column and row are swapped": ((row, column), true),
-        "lat and lon are swapped": ((column, row), frame.pixels(points[:, 2:])),
+    """A common slip shows even in one point: read that way, there is far less to correct."""
+    pixels, true = points[:, :2], frame.pixels(points[:, [3, 2]])
+    (column, row), (height, width) = pixels.T, frame.shape
+    mirror = "mirror the mosaic; it looks as if"
+    errors_px = {
+        f"{mirror} rows are counted from the bottom": true - np.c_[column, height - row],
+        f"{mirror} columns are counted from the right": true - np.c_[width - column, row],
+        f"{mirror} column and row are swapped": true - pixels[:, ::-1],
+        f"{mirror} lat and lon are swapped": frame.pixels(points[:, 2:]) - pixels,
+        "turn the mosaic by 180°; it looks as if pixels are counted from the bottom right": (
+            true - np.c_[width - column, height - row]
+        ),
+        **{_scaled_by(scale): true - scale * pixels for scale in (0.5, 2, 4)},
     }
-    for slip, (seen, place) in readings.items():
+
+    def move_and_miss_m(error_px: Floats) -> tuple[float, float]:
+        """How far the points have to move, and what a shift leaves of that."""
+        left_px = error_px - error_px.mean(axis=0)
+        return _lengths_m(error_px, frame).max(), _lengths_m(left_px, frame).max()
+
+    stated_move_m, stated_miss_m = move_and_miss_m(true - pixels)
+    if stated_move_m <= _FAR_BETTER * allowed_m:
+        return
+    slips = {}
+    for slip, error_px in errors_px.items():
         with np.errstate(invalid="ignore"):
-            moved_m = _lengths_m(place - np.column_stack(seen), frame).max()
-        if stated_m > 3 * allowed_m and moved_m < min(stated_m / 5, 2 * allowed_m):
-            raise ThalwegError(f"{path}: the points mirror the mosaic; it looks as if {slip}")
+            move_m, miss_m = move_and_miss_m(error_px)
+        is_nearer = _FAR_BETTER * move_m < stated_move_m and miss_m < stated_miss_m + allowed_m
+        is_truer = move_m < stated_move_m and max(_FAR_BETTER * miss_m, allowed_m) < stated_miss_m
+        if is_nearer or is_truer:
+            slips[slip] = move_m + _FAR_BETTER * miss_m
+    if slips:
+        raise ThalwegError(
+            f"{path}: the points {min(slips, key=slips.__getitem__)} (as they stand, they move it "
+            f"by {stated_move_m:.0f} m)"
+        )
+
+
+def _scaled_by(scale: float) -> str:
+    return f"scale the mosaic by {scale:.2f}; were the pixels read off a copy of another size?"
 
 
 def _checked_distortion(fit: Floats, frame: RasterFrame, path: Path) -> str:
@@ -121,7 +148,7 @@ def _checked_distortion(fit: Floats, frame: RasterFrame, path: Path) -> str:
             f"scale the mosaic by {longest:.2f} one way and {shortest:.2f} the other; is one wrong?"
         )
     elif not 1 / _MOST_SCALE < scale < _MOST_SCALE:
-        fault = f"scale the mosaic by {scale:.2f}; were the pixels read off a copy of another size?"
+        fault = _scaled_by(scale)
     elif turn_deg > _MOST_TURN_DEG:
         fault = f"turn the mosaic by {turn_deg:.0f}°; is each pixel on the line of its own place?"
     else:

@@ -22,6 +22,10 @@ _ABRUPT = 3  # times as steep as the terrain
 _MOST_SAMPLES = 200_000
 _MOST_JUDGED_ALONE = 6
 _WIDEST_BLEND_CELLS, _WIDEST_SPECK_BLEND_CELLS = 250, 8
+_WALL_REACH_CELLS, _WIDEST_PIT_WALL_CELLS, _MOST_HOLES = 12, 100, 500
+_STRIP_ROWS = 256
+_SIDES = ((0, 1), (0, -1), (1, 0), (-1, 0))
+_SQUARE = np.ones((3, 3), np.uint8)
 _CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 
 
@@ -43,18 +47,80 @@ def remove_fill(heights_m: Floats, storage: Storage, water_at: WaterAt) -> set[f
     """
     usual_m = (np.array(_USUAL_FILLS, np.float32) * storage.scale_m + storage.offset_m).tolist()
     found = set()
-    for value_m in _suspects_m(heights_m, usual_m):
+
+    def judge(value_m: float, top: int = 0, left: int = 0, size: tuple[int, ...] = ()) -> None:
+        height, width = size or heights_m.shape
+        part_m = heights_m[top : top + height, left : left + width]
         tolerance_m = _SAME_M * max(abs(value_m) / 100, 1)
-        is_level = (heights_m >= value_m - tolerance_m) & (heights_m <= value_m + tolerance_m)
-        is_ground, fill = np.isfinite(heights_m) & ~is_level, np.zeros_like(is_level)
+        is_level = (part_m >= value_m - tolerance_m) & (part_m <= value_m + tolerance_m)
+        is_ground, fill = np.isfinite(part_m) & ~is_level, np.zeros_like(is_level)
         for patch in _patches(is_level):
-            edge = _Edge(heights_m, is_ground, patch, value_m, storage)
-            if not LOWEST_M <= value_m <= HIGHEST_M or edge.is_fill(value_m in usual_m, water_at):
+            edge = _Edge(part_m, is_ground, patch, value_m, storage)
+            if not LOWEST_M <= value_m <= HIGHEST_M or edge.is_fill(
+                value_m in usual_m, lambda rows, columns: water_at(rows + top, columns + left)
+            ):
                 fill |= edge.with_blend()
                 found.add(value_m)
-        heights_m[fill] = np.nan
+        part_m[fill] = np.nan
+
+    suspects_m = _suspects_m(heights_m, usual_m)
+    for value_m in suspects_m:
+        judge(value_m)
     heights_m[(heights_m < LOWEST_M) | (heights_m > HIGHEST_M)] = np.nan
+    for value_m, top, left, size in _walled_patches(heights_m):
+        if value_m not in suspects_m:
+            judge(value_m, top, left, size)
     return found
+
+
+def _walled_patches(heights_m: Floats) -> list[tuple[float, int, int, tuple[int, int]]]:
+    """Level patches with a drop nearly all round: each one's value, and a box of its surroundings.
+
+    A box is its top, its left and its size. This is a quick sieve, which lets steep shores through.
+    """
+    is_level = np.isfinite(heights_m)
+    for top in range(0, len(heights_m), _STRIP_ROWS):
+        strip_m = np.nan_to_num(heights_m[max(top - 1, 0) : top + _STRIP_ROWS + 1], nan=HIGHEST_M)
+        steps_m = cv2.morphologyEx(strip_m, cv2.MORPH_GRADIENT, _SQUARE)[min(top, 1) :]
+        is_level[top : top + _STRIP_ROWS] &= steps_m[:_STRIP_ROWS] <= _SAME_M
+    if not is_level.any():
+        return []
+    rim = np.nonzero(is_level & ~cv2.erode(is_level.view(np.uint8), _SQUARE).view(bool))
+    count, labels, boxes, _ = cv2.connectedComponentsWithStats(is_level.view(np.uint8))
+    labels, own_m = labels[rim], heights_m[rim]
+    above_m, below_m = np.zeros_like(own_m), np.zeros_like(own_m)
+    for reach in (2, _WALL_REACH_CELLS // 2, _WALL_REACH_CELLS):
+        for down, across in _SIDES:
+            rise_m = _beside(heights_m, rim[0], rim[1], reach * down, reach * across) - own_m
+            above_m, below_m = np.fmax(above_m, rise_m), np.fmax(below_m, -rise_m)
+    # A terrace on a hillside has ground both above and below it.
+    is_walled = np.abs(above_m - below_m) > np.maximum(_QUAY_M, np.minimum(above_m, below_m))
+    walled = np.flatnonzero(
+        np.bincount(labels, is_walled, count) > 0.75 * np.bincount(labels, None, count)
+    )
+    values_m, drops_m = np.zeros(count), np.bincount(labels, np.abs(above_m - below_m), count)
+    values_m[labels] = own_m
+    found = []
+    for label in walled[np.argsort(-drops_m[walled])][:_MOST_HOLES]:
+        left, top, width, height, _ = boxes[label].tolist()
+        spare = 4 * _WALL_REACH_CELLS
+        size = (min(top, spare) + height + spare, min(left, spare) + width + spare)
+        found.append((float(values_m[label]), max(top - spare, 0), max(left - spare, 0), size))
+    return found
+
+
+def remove_pits(ground_m: Floats, is_bottom: Mask) -> None:
+    """Sets the bottoms of pits to NaN, with their walls and any ripples of resampling around."""
+    is_known = np.isfinite(ground_m)
+    steps_m = cv2.morphologyEx(np.nan_to_num(ground_m), cv2.MORPH_GRADIENT, _SQUARE)
+    steps_m *= cv2.erode(is_known.view(np.uint8), _SQUARE)
+    terrain_step_m = _quantile(_thinned(steps_m[(steps_m > 0) & ~is_bottom]), 0.5)
+    is_steep = is_bottom | (steps_m > _ABRUPT * terrain_step_m)
+    count, labels = cv2.connectedComponents(cv2.dilate(is_steep.view(np.uint8), _SQUARE))
+    is_pit = (np.bincount(labels[is_bottom], None, count) > 0)[labels]
+    # A real slope that runs into the pit is followed only so far.
+    is_pit &= cv2.dilate(is_bottom.view(np.uint8), _SQUARE, iterations=_WIDEST_PIT_WALL_CELLS) > 0
+    ground_m[cv2.dilate(is_pit.view(np.uint8), _SQUARE, iterations=2) > 0] = np.nan
 
 
 def _suspects_m(heights_m: Floats, usual_m: list[float]) -> list[float]:
@@ -96,6 +162,10 @@ class _Edge:
         )
         cells = _cells(is_ground)
         rings, steps_m = self._rings[cells], self._steps_m(*cells)
+        # Terrain enlarged from coarse cells, or made from contours, is all level patches and walls.
+        self._terrace_m = _quantile(
+            steps_m[(steps_m > _SAME_M) & (rings >= _quantile(rings, 0.25))]
+        )
         self._terrain_step_m = max(
             _quantile(steps_m[rings >= _quantile(rings)]),
             _quantile(steps_m, 0.5),
@@ -129,6 +199,10 @@ class _Edge:
         wall_m = _quantile(rise_m, 0.1 if self._is_solid else 0.35)
         if steepest_m < _LEAST_WALL_SLOPE * self._cell_m:
             wall_m = 0
+        # Steps of a metre are only rounding, which must not hide a usual fill.
+        is_terrace = min(wall_m, steepest_m) <= _ABRUPT * self._terrace_m
+        if is_terrace and (not is_usual or self._terrace_m > 1):
+            return False
         if wall_m > (_SEA_CLIFF_M if is_usual else _GORGE_M):
             return True
         if not self._is_solid:
@@ -136,10 +210,10 @@ class _Edge:
         codes = water_at(*_cells(self._patch))
         # Of the patch, what is dry though it is sunk, or wet though it is raised.
         against = np.count_nonzero(codes == (0 if is_sunk else 1)) / max((codes <= 1).sum(), 1)
-        if not is_usual:
-            return bool(against > 0.25 and wall_m > _QUAY_M)
         beyond = water_at(*self._rises_m(self._blend_cells + 2)[1])
         is_shore = np.count_nonzero(beyond == 0) > np.count_nonzero(beyond == 1)
+        if not is_usual:
+            return bool(wall_m > _QUAY_M and (against > 0.25 or (is_sunk and not is_shore)))
         is_stepped = np.percentile(np.abs(self._rise_m), 70) > _KERB_M
         return bool((against > 0.1 and is_stepped) or (wall_m > _QUAY_M and not is_shore))
 
@@ -169,13 +243,17 @@ class _Edge:
 
     def _steps_m(self, rows: Floats, columns: Floats) -> Floats:
         """From each cell to its most different neighbour on the ground."""
-        steps_m, (height, width) = np.full(len(rows), np.nan), self._patch.shape
+        steps_m = np.full(len(rows), np.nan)
         own_m = self._heights_m[rows, columns].astype(float)
-        for down, across in ((0, 1), (0, -1), (1, 0), (-1, 0)):
-            beside = np.clip(rows + down, 0, height - 1), np.clip(columns + across, 0, width - 1)
-            step_m = np.abs(self._heights_m[beside] - own_m) * self._is_ground[beside]
-            steps_m = np.fmax(steps_m, step_m)
+        for side in _SIDES:
+            step_m = np.abs(_beside(self._heights_m, rows, columns, *side) - own_m)
+            steps_m = np.fmax(steps_m, step_m * _beside(self._is_ground, rows, columns, *side))
         return steps_m
+
+
+def _beside(values: Floats, rows: Floats, columns: Floats, down: int, across: int) -> Floats:
+    height, width = values.shape
+    return values[np.clip(rows + down, 0, height - 1), np.clip(columns + across, 0, width - 1)]
 
 
 def _cells(mask: Mask) -> tuple[Floats, Floats]:

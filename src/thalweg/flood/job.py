@@ -16,9 +16,8 @@ from thalweg import results_folder
 from thalweg.errors import ThalwegError
 from thalweg.file_names import printable, utf8_alias
 from thalweg.flood import control_points, outputs
-from thalweg.flood.extent import extent_of, outlines
+from thalweg.flood.extent import flood_of, outlines
 from thalweg.flood.frame import RasterFrame
-from thalweg.flood.level import fit_surface
 from thalweg.flood.mosaic import Mosaic
 from thalweg.flood.rasters import UNSEEN, open_raster
 from thalweg.flood.report import write_flood_report
@@ -95,11 +94,10 @@ def map_flood(
         # Overviews would shift the samples off the cells' centres.
         with open_raster(work / "water.tif", OVERVIEW_LEVEL="NONE") as raster:
             water = raster.read(1, out_shape=grid.shape)
-        ground = surface = None
+        ground = None
         if given.dem:
             ground = ground_m(given.dem, grid, given.dem_unit, water, summary.notes.append)
-            surface = fit_surface(water, ground, grid)
-        extent = extent_of(water, grid, ground, surface)
+        surface, extent = flood_of(water, grid, ground, summary.notes.append)
         if extent.depth_m is not None:
             outputs.write_cog(
                 work / "depth.tif",

@@ -98,7 +98,7 @@ class Mosaic:
         return seen
 
     def blank(self, shape: tuple[int, int]) -> Mask:
-        """Where it is pure white or black, and yet taken for picture."""
+        """Where it is white, black or of just one colour, and yet taken for picture."""
         whole = (slice(0, self.shape[0]), slice(0, self.shape[1]))
         return self._cover_in(whole, shape) == Cover.BLANK
 

@@ -43,7 +43,9 @@ def describe_surface(summary: FloodSummary, surface: Surface | None, extent: Ext
         round(math.degrees(math.atan2(-east, -north)) % 360) if east or north else None
     )
     summary.flooded_m2 = round(int(np.count_nonzero(extent.flooded)) * extent.frame.pixel_m2, 1)
-    summary.max_depth_m = round(float(np.nanmax(extent.depth_m)), 2)
+    is_known = np.isfinite(extent.depth_m)
+    if (is_known & extent.flooded).any():
+        summary.max_depth_m = round(float(np.nanmax(extent.depth_m)), 2)
     if not surface.is_trusted:
         summary.notes.append(
             f"One surface explains only {surface.agreement:.0%} of this water, so distrust the "
@@ -55,5 +57,5 @@ def describe_surface(summary: FloodSummary, surface: Surface | None, extent: Ext
             f"{overruled:.0%} of the water stands above this level, and has no depth. It may be "
             "ponds, a tributary, or mistakes in the mask."
         )
-    if np.isnan(extent.depth_m[extent.flooded]).any():
+    if summary.max_depth_m is not None and not is_known[extent.flooded].all():
         summary.notes.append("The DEM does not reach all of the water.")
