@@ -226,7 +226,13 @@ def test_a_mark_on_a_boats_lens_is_set_aside(log, centre_px):
                 heading=Heading(0, 0.05, "imu"),
             )
             at_origin = replace(view, east_m=0, north_m=0)
-            surveyor.recorder.observe(surveyor.frame(time_s, image), certain(mark), at_origin, pose)
+            surveyor.recorder.observe(
+                surveyor.frame(time_s, image),
+                certain(mark),
+                at_origin,
+                pose,
+                level=view_of(FISHEYE),
+            )
     assert read_spills(log) == [] and {row.reason for row in set_aside_in(log)} == {"glint"}
 
 
@@ -298,3 +304,32 @@ def test_no_oil_is_said_only_of_frames_that_could_be_seen(tmp_path):
     thalweg("replay", tmp_path / "night.png", "--out", tmp_path / "out")
     page = (tmp_path / "out/report.html").read_text()
     assert "No frame could be checked" in page and "No oil" not in page
+
+
+@pytest.mark.parametrize("speed_mps", [1.2, 2.2])
+def test_a_drone_that_follows_a_slick_over_a_riverbed_logs_it(log, speed_mps):
+    with closing(Surveyor(log, ripples=True)) as surveyor:
+        for index in range(20):
+            east_m = index * speed_mps / 2
+            surveyor.look(index / 2, [(east_m, 0, 4)], east=east_m, **ABOVE)
+    (spill,) = read_spills(log)
+    assert spill.attributes.area_m2 == pytest.approx(16 * math.pi, rel=0.1)
+
+
+def test_an_area_that_may_rest_on_a_wrong_height_says_so():
+    slow, notes = replace(DRONE, speed_mps=3, seconds=12), set()
+    survey(slow, notes=notes)
+    assert not notes
+    survey(slow, lambda _, told: replace(told, height_m=20), notes=notes)
+    assert any("true area is 4 times" in note for note in notes)
+
+
+def test_a_slick_that_is_passed_with_no_heading_is_one_point_near_it():
+    trip = Pass("drone", ((40, 3, 4),), 5, 16)
+    (spill,) = survey(trip, lambda _, told: replace(told, heading_deg=None))
+    assert abs(complex(*DATUM.to_metres(spill.lat, spill.lon)) - 40) < 5
+
+
+def test_a_boat_with_no_view_still_knows_how_far_it_can_see():
+    (spill,) = survey(BOAT, lambda _, told: replace(told, tilt_deg=(80, 0)))
+    assert miss_m(spill, 12) < 0 and spill.attributes.uncertainty_m < 80

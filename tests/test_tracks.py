@@ -155,3 +155,11 @@ def test_an_ambiguous_table_is_refused_with_its_cause(tmp_path, rows, cause):
     (path := tmp_path / "track.csv").write_text(f"time,lat,lon\n{rows}\n")
     with pytest.raises(ThalwegError, match=cause):
         read_telemetry(path)
+
+
+def test_a_hover_has_a_fix_up_to_its_last_frame(tmp_path):
+    cue = (
+        "{0}\n00:00:0{1},{2}00 --> 00:00:09,000\n[latitude: 40.450001] [longitude: -86.900001]\n\n"
+    )
+    (tmp_path / "a.srt").write_text("".join(cue.format(n, *divmod(n, 10)) for n in range(30)))
+    assert read_telemetry(tmp_path / "a.srt").fixes.times[-1] == pytest.approx(2.9)

@@ -57,7 +57,8 @@ class CrossCheck:
         if self.is_reversed:
             self._heading_sense = evidence.sense_of_heading(legs) or self._heading_sense
         if evidence.travels_in_place(legs):
-            message = f"{_UNEXPLAINED}: the banks move past, but the position stands still"
+            cause = "the banks move past, but the position stands still or is too coarse"
+            message = f"{_UNEXPLAINED}: {cause}"
             self._held["still"] = self._unexplained(message), now_s + _LAPSE_S
         self._check_tilt(legs[-_TILT_LEGS:], now_s)
         self._check_turn(legs, found, now_s)

@@ -56,7 +56,7 @@ class SpillHalf:
         self._waiting: deque[_Heard] = deque()
         self._disproofs = localizer.disproofs
         self.has_had_fix = self._is_closed = False
-        self.contradiction: Fault | None = None  # the latest
+        self._doubt: Fault | None = None
         self._water: Perceived | None = None
         self._received_s, self._stands_alone = -math.inf, False
         self._stamp_s = self._used_s = -math.inf
@@ -128,7 +128,7 @@ class SpillHalf:
     @property
     def own_faults(self) -> list[Fault]:
         """Those that the grid cannot know of."""
-        return [fault for fault in (self.failure, self.contradiction) if fault]
+        return [fault for fault in (self.failure, self._doubt) if fault]
 
     def faults(self, now_s: float) -> list[Fault]:
         is_stale = abs(now_s - self._received_s) > 1 + 2 / self._config.spills.rate_hz
@@ -160,11 +160,7 @@ class SpillHalf:
                 frame, job.spill.mask, view, pose, self._stands_alone, job.level
             )
         finally:
-            wrong = recorder.contradiction
-            self.contradiction = None
-            if wrong and wrong.cause and wrong.holds_at(frame.time_s):
-                message = f"oil is placed only at the vehicle, because {wrong.cause}"
-                self.contradiction = Fault(FaultKind.FALLBACK, message, False, "oil")
+            self._doubt = _doubt_of(recorder, frame.time_s)
 
     def _noted(self, updates: list[Update]) -> list[Update]:
         for event, replaces in updates:
@@ -195,7 +191,7 @@ class SpillHalf:
                 placement = replace(
                     placement, view=self._localizer.calibrator.widened(placement.view)
                 )
-        has_fixed_tilt = placement.view and config.vehicle != "drone" and not is_aerial
+        has_fixed_tilt = config.vehicle != "drone" and not is_aerial
         level = self._localizer.level_view(frame, mask.size) if has_fixed_tilt else None
         # With nothing to say that it is a boat's, a photo may have been taken from any height.
         is_boat_guessed = (
@@ -222,3 +218,18 @@ def _doubted(pose: Pose, time_error_s: float) -> Pose:
         turn_rad = min(time_error_s * max(abs(heading.rate_rad_s), _GENTLE_TURN_RAD_S), 2)
         heading = replace(heading, error_rad=heading.error_rad + turn_rad)
     return replace(pose, fix=replace(fix, error_m=error_m), heading=heading)
+
+
+def _doubt_of(recorder: SpillRecorder, time_s: float) -> Fault | None:
+    """What the oil's own movement says against the pose."""
+    if (wrong := recorder.contradiction) and wrong.cause and wrong.holds_at(time_s):
+        message = f"oil is placed only at the vehicle, because {wrong.cause}"
+        return Fault(FaultKind.FALLBACK, message, False, "oil")
+    if leg := recorder.odd_scale:
+        message = (
+            f"oil seems to drift at {abs(leg.drift_m) / leg.seconds:.1f} m/s; if the water is "
+            "still, the height or the lens is wrong, and its true area is "
+            f"{abs(leg.travel_m / leg.passing_m) ** 2:.2g} times the one given"
+        )
+        return Fault(FaultKind.FALLBACK, message, False, "scale")
+    return None

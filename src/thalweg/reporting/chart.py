@@ -38,6 +38,7 @@ class Chart:
         self.sheets: list[tuple[float, float, float, float, bytes]] = []
         self.tracks: list[str] = []
         self.markers: list[Marker] = []
+        self.doubts: list[tuple[float, float]] = []  # where something was set aside
         self._water: list[BaseGeometry] = []
         self._corners: list[Floats] = []
 
@@ -65,6 +66,10 @@ class Chart:
             self._add_line(stretch.track)
         if stretch.water:
             self._water.append(shapely.make_valid(self._placed(stretch.water)))
+
+    def add_doubt(self, vehicle: BaseGeometry) -> None:
+        x, y = self._placed(vehicle).coords[0]
+        self.doubts.append((round(x, 2), round(y, 2)))
 
     def add_spill(self, spill: Spill, label: str) -> None:
         shape = self._placed(spill.geometry)

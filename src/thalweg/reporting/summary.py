@@ -37,7 +37,7 @@ class Summary(BaseModel):
         if self.set_aside:
             times = "once" if self.set_aside == 1 else f"{self.set_aside} times"
             notes = [
-                f"Something that may be oil was set aside {times}; see its photo in the report.",
+                f"Something that may be oil was set aside {times}; report.html has the photos.",
                 *notes,
             ]
         if not self.assumed:

@@ -86,6 +86,8 @@ class Survey:
 
         for stretch in self.stretches:
             chart_for(stretch.track).add_stretch(stretch, with_track)
+        for vehicle in filter(None, (row.vehicle for row in self.set_aside)):
+            chart_for(vehicle).add_doubt(vehicle)
         for entry in self.entries:
             if entry.counts and entry.spill.geometry:
                 chart_for(entry.spill.geometry).add_spill(entry.spill, entry.label)

@@ -49,10 +49,13 @@ def read_subtitles(path: Path) -> Subtitles:
     clock = CaptureClock.fit(stamps)
     gimbal, heading = Series(math.tau, math.tau, math.tau), Series(math.tau)
     last, lenses = (-math.inf, ("", "")), list[tuple[float, tuple[float, float]]]()
+    is_hovering = False
     for played_s, body in cues:
         time_s = clock.elapsed_s(played_s)
         # Every frame repeats the last fix, which would read as a halt and then a leap.
-        if (fix := _fix(body)) and (fix != last[1] or time_s - last[0] >= 1):
+        is_due = time_s - last[0] >= 1 or (is_hovering and played_s == cues[-1][0])
+        if (fix := _fix(body)) and (fix != last[1] or is_due):
+            is_hovering = fix == last[1]
             decimals = max(len(part.partition(".")[2]) for part in fix)
             telemetry.add_fix(time_s, *map(float, fix), error_m=M_PER_DEG / 10**decimals)
             last = (time_s, fix)

@@ -32,7 +32,7 @@ class Contradiction:
         """
         whole = leg + before.evidence.times(_FADING) if before and before.holds_at(time_s) else leg
         ratio, turn_rad = cmath.polar(whole.travel_m / (whole.passing_m or 1e-6))
-        has_scale = ratio < _HARDLY or 1 / _SCALE_TOLERANCE < ratio < _SCALE_TOLERANCE
+        has_scale = ratio < _HARDLY or is_to_scale(whole)
         if ratio < _HARDLY:
             cause = "the picture moves while the position does not"
         elif ratio > _MOST_SCALE:
@@ -55,3 +55,9 @@ class Contradiction:
     def widened(self, reach_m: float) -> float:
         """How far from the fix oil may be, that had been put within `reach_m` of it."""
         return self.scale * reach_m + self.fix_error_m
+
+
+def is_to_scale(leg: Leg) -> bool:
+    """Whether the track and the picture roughly agree on its length."""
+    shorter_m, longer_m = sorted((abs(leg.travel_m), abs(leg.passing_m)))
+    return longer_m < _SCALE_TOLERANCE * shorter_m

@@ -12,6 +12,7 @@ from thalweg.config import SpillConfig
 
 # A stated current is never exact: it may be this much faster, or this far to one side.
 _LEEWAY = 0.25
+FASTEST_RIVER_MPS = 2.5  # unless a faster current is stated
 
 
 @dataclass(frozen=True)

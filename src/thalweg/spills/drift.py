@@ -8,7 +8,7 @@ import math
 from dataclasses import dataclass, replace
 
 from thalweg.geometry.pose import Fix
-from thalweg.spills.current import shifted
+from thalweg.spills.current import FASTEST_RIVER_MPS, shifted
 from thalweg.spills.look import Sighting
 from thalweg.spills.projection import offset_m
 from thalweg.spills.registration import Fit, Glimpse, best_fit
@@ -18,7 +18,6 @@ _NO_FIT, _GOOD_FIT, _KEY_FIT, _SURE_FIT, _EXACT_FIT = 0.1, 0.5, 0.65, 0.8, 0.9
 # Looks are compared with one key look, as the drift between two neighbours is under a pixel.
 _KEY_LIFE_S, _KEY_SHARE = 8.0, 0.7
 _WINDOW_S = 4.0
-_FASTEST_RIVER_MPS = 2.5
 _STRIKES, _WILD_GAIN = 3, 0.2
 _NOISE_M = 0.2
 _STUCK_MPS, _LONGEST_STUCK_S = 0.7, 120.0
@@ -58,6 +57,7 @@ class Drift:
     since_key: Leg = NO_LEG
     legs: tuple[Leg, ...] = ()  # the latest, up to the key
     velocity_mps: complex | None = None  # lately; None if this sighting could not be measured
+    window: Leg = NO_LEG  # the last few seconds, if this sighting could be measured
     doubt_m: float = 0.0  # the most that it has yet seemed to be misplaced by
     strikes: int = 0  # how many of the latest steps were too fast for a river
     impossible: Leg | None = None  # a leg up to this sighting that no river could explain
@@ -69,7 +69,7 @@ def drift_of(sighting: Sighting, earlier: Drift | None, current_mps: float) -> D
     if look.pose.fix is None or look.field is None or patch.outline is None or patch.is_waste:
         is_followed = earlier and sighting.follows
         return (
-            replace(earlier, velocity_mps=None, impossible=None)
+            replace(earlier, velocity_mps=None, window=NO_LEG, impossible=None)
             if earlier and is_followed
             else None
         )
@@ -97,7 +97,7 @@ def drift_of(sighting: Sighting, earlier: Drift | None, current_mps: float) -> D
         legs = legs[1:]
     step, window = leg + before.times(-1), sum(legs, leg)
     steady = step if fit.overlap >= _EXACT_FIT else window
-    now = replace(now, velocity_mps=steady.drift_m / steady.seconds)
+    now = replace(now, velocity_mps=steady.drift_m / steady.seconds, window=window)
     now = _checked(now, step, window, fit, current_mps)
     doubt_m = _doubt_m(window, now.glimpse, look.unchanged_s, current_mps)
     now = replace(now, doubt_m=max(now.doubt_m, doubt_m))
@@ -107,7 +107,7 @@ def drift_of(sighting: Sighting, earlier: Drift | None, current_mps: float) -> D
 
 
 def _fastest_mps(current_mps: float) -> float:
-    return max(_FASTEST_RIVER_MPS, 1.5 * current_mps)
+    return max(FASTEST_RIVER_MPS, 1.5 * current_mps)
 
 
 def _fit(earlier: Drift, later: Drift) -> Fit:
@@ -120,16 +120,17 @@ def _is_believed(fit: Fit, sighting: Sighting) -> bool:
         return bool(sighting.follows) and sighting.patch.is_whole and fit.overlap >= _KEY_FIT
     if not sighting.follows:
         # Small patches all look alike.
-        return len(sighting.look.patches) == 1 and fit.overlap >= _KEY_FIT
+        return len(sighting.look.patches) == 1 and sighting.patch.is_whole and fit.overlap >= _KEY_FIT
     return fit.overlap >= _GOOD_FIT or fit.expected_overlap < _NO_FIT < fit.overlap
 
 
 def _unmeasured(now: Drift, earlier: Drift) -> Drift:
-    """If one patch has been put in two places that do not touch, either may be the true one."""
-    before = shifted(earlier.glimpse.outline, -offset_m(earlier.fix, now.fix))
-    if before.intersects(now.glimpse.outline):
+    """If one patch has been put in two places that hardly overlap, either may be the true one."""
+    before = shifted(earlier.glimpse.outline, -offset_m(earlier.fix, now.fix)).buffer(0)
+    after = now.glimpse.outline
+    if (before & after).area >= _GOOD_FIT * min(before.area, after.area):
         return now
-    apart_m = before.centroid.distance(now.glimpse.outline.centroid)
+    apart_m = before.centroid.distance(after.centroid)
     return replace(now, doubt_m=max(now.doubt_m, apart_m))
 
 

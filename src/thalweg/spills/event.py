@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from dataclasses import dataclass, field, replace
 
@@ -34,9 +35,9 @@ class Event:
     extent: Extent | None = None
     largest_m2: float | None = None  # in any one look or pass
     has_scale: bool | None = None  # by the latest contradiction of the pose; False voids the area
-    fix: Fix | None = None  # where the vehicle first was, with the oil's distance in its error
+    fix: Fix | None = None  # on the vehicle's track, with the oil's distance in its error
     vehicle: shapely.Point | None = None
-    reach_m: float = 0.0  # how far from the vehicle the oil could be, when last seen
+    reach_m: float = 0.0  # how far from the vehicle the oil could be, in any one look
     is_whole: bool = False  # every look had all of it in the picture
     evidence: Evidence = field(default_factory=Evidence)  # until it is logged
     photo_origin: str = ""
@@ -116,12 +117,8 @@ class Event:
         if other.evidence.jpeg and other.photo_score > BETTER_PHOTO * self.photo_score:
             self.evidence, self.photo_origin = other.evidence, other.photo_origin
             self.photo_score = other.photo_score
-        self.reach_m = other.reach_m or self.reach_m
-        if self.fix is None:
-            self.fix, self.vehicle = other.fix, other.vehicle
-        elif other.fix is not None:
-            covering_m = float(shapely.distance(self.vehicle, other.vehicle)) + other.fix.error_m
-            self.fix = replace(self.fix, error_m=max(self.fix.error_m, covering_m))
+        self.reach_m = max(self.reach_m, other.reach_m)
+        self._cover(other)
 
     def withdraw_outline(self, contradiction: Contradiction) -> None:
         """The pose that placed it was wrong. It becomes a point at the vehicle."""
@@ -141,3 +138,16 @@ class Event:
             if extent and event.vehicle and not (event.extent or event.is_whole):
                 extent = extent.doubted(extent.mosaic.shape.distance(event.vehicle))
         self.extent = extent
+
+    def _cover(self, other: Event) -> None:
+        """Its point and error become the smallest circle that holds both events' circles."""
+        one, two = self.fix, other.fix
+        if one is None or two is None or self.vehicle is None or other.vehicle is None:
+            self.fix, self.vehicle = one or two, self.vehicle or other.vehicle
+            return
+        way = shapely.LineString([self.vehicle, other.vehicle])
+        error_m = max((way.length + one.error_m + two.error_m) / 2, one.error_m, two.error_m)
+        share = min((error_m - one.error_m) / way.length, 1) if way.length else 0
+        lon = math.remainder(one.lon + share * math.remainder(two.lon - one.lon, 360), 360)
+        self.fix = Fix(one.lat + share * (two.lat - one.lat), lon, error_m)
+        self.vehicle = way.interpolate(share, normalized=True) if share else self.vehicle

@@ -6,6 +6,7 @@ import numpy as np
 
 from thalweg.arrays import Floats, Mask
 from thalweg.geometry.geodesy import distance_m
+from thalweg.spills.current import FASTEST_RIVER_MPS
 from thalweg.spills.look import Look
 from thalweg.spills.picture_motion import warped
 
@@ -17,15 +18,16 @@ _LONGEST_WATCH_S = 5.0
 _LEAST_SCENE_LEFT = 0.4
 _LARGEST_GLINT = 0.25
 _STILL_M = 0.3
-# Any slower, and the vehicle may be drifting along with real oil, or lying over a leak.
-_DRIFTING_MPS = 0.6
+# Any slower, and the vehicle may be drifting along with real oil, or lying over a leak. A pilot
+# will follow a slick down any river, whereas a boat comes up to one before it drifts.
+_DRIFTING_MPS, _FOLLOWING_MPS = 0.6, FASTEST_RIVER_MPS
 
 
 class GlintWatch:
     """Compares a patch with an earlier one: as it lay, and as the scene has since carried it."""
 
     def __init__(self, mask: Mask, look: Look, current_mps: float) -> None:
-        self._drifting_mps = max(current_mps, _DRIFTING_MPS)
+        self._drifting_mps = max(current_mps, _DRIFTING_MPS if look.level else _FOLLOWING_MPS)
         self.verdict: Verdict = "on the water"
         self._warp: Floats
         self._anchor_on(mask, look)

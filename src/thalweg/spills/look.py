@@ -25,6 +25,7 @@ class Look:
     patches: list[Patch]
     view: View | None
     pose: Pose
+    level: View | None = None  # by the mount alone, if the camera does not fly
     unchanged_s: float = 0.0  # for how long the fix has been exactly the same
     before: tuple[View | None, Pose] = (None, Pose())  # of the look before it
     _is_held: bool = False

@@ -9,10 +9,10 @@ import shapely
 from thalweg.config import SpillConfig
 from thalweg.geometry.geodesy import LocalFrame
 from thalweg.geometry.view import View
-from thalweg.spills.contradiction import Contradiction
+from thalweg.spills.contradiction import Contradiction, is_to_scale
 from thalweg.spills.current import shifted
 from thalweg.spills.detection import SpillDetection
-from thalweg.spills.drift import Drift, drift_of
+from thalweg.spills.drift import Drift, Leg, drift_of
 from thalweg.spills.look import Sighting
 from thalweg.spills.patches import Patch
 from thalweg.spills.projection import projection_error_m
@@ -21,6 +21,7 @@ from thalweg.spills.projection import projection_error_m
 _SIGHT_M_PER_M_OF_HEIGHT = 60
 _MOST_SIGHT_M = 500
 _REMEMBERED_SIGHTINGS = 300
+_TELLING_S, _TELLING_M = 2.0, 2.0
 
 
 class Placer:
@@ -30,6 +31,7 @@ class Placer:
         self._current_mps = settings.current_mps
         self._drifts: dict[int, Drift] = {}
         self.contradiction: Contradiction | None = None  # the latest
+        self.odd_scale: Leg | None = None
 
     def measure(self, sightings: list[Sighting]) -> None:
         look = sightings[0].look
@@ -39,6 +41,8 @@ class Placer:
             earlier = next((self._drifts[key] for key in keys if key in self._drifts), None)
             if drift := drift_of(sighting, earlier, self._current_mps):
                 self._drifts[sighting.key] = drift
+                if sighting.patch is largest and not look.level:
+                    self.odd_scale = self._if_odd(drift.window)
                 # The lesser patches flicker too much to be witnesses against the pose.
                 if drift.impossible and sighting.patch is largest and (view := look.view):
                     allowed = 1 + view.height_error_m / view.height_m
@@ -47,6 +51,13 @@ class Placer:
                     )
         for key in [*self._drifts][:-_REMEMBERED_SIGHTINGS]:
             del self._drifts[key]
+
+    def _if_odd(self, leg: Leg) -> Leg | None:
+        is_telling = (
+            leg.seconds >= _TELLING_S and min(abs(leg.travel_m), abs(leg.passing_m)) > _TELLING_M
+        )
+        is_current = abs(leg.drift_m) <= 1.5 * self._current_mps * leg.seconds
+        return leg if is_telling and not is_current and not is_to_scale(leg) else None
 
     def detection_of(self, sighting: Sighting, datum: LocalFrame | None) -> SpillDetection:
         look, patch, drift = sighting.look, sighting.patch, self._drifts.get(sighting.key)
@@ -73,7 +84,7 @@ class Placer:
             return seen()
         doubt_m = drift.doubt_m if drift and not (heading and heading.source == "fixed") else 0.0
         # A wrong heading is within the sight, but a fix that has stuck comes on top of it.
-        sight_m = _sight_m(patch, view)
+        sight_m = _sight_m(patch, view or look.level)
         reach_m = fix.error_m + (sight_m + doubt_m if look.unchanged_s else max(sight_m, doubt_m))
         vehicle = shapely.Point(datum.to_metres(fix.lat, fix.lon))
         seen = partial(seen, vehicle=vehicle, fix=replace(fix, error_m=reach_m))

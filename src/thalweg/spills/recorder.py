@@ -17,6 +17,7 @@ from thalweg.inference.segmentation import FROZEN, Segmentation
 from thalweg.sources.recording import Frame
 from thalweg.spills.contradiction import Contradiction
 from thalweg.spills.coverage import Coverage, water_checked
+from thalweg.spills.drift import Leg
 from thalweg.spills.fix_watch import FixWatch
 from thalweg.spills.georeferencing import event_of
 from thalweg.spills.look import Look, Sighting
@@ -52,6 +53,11 @@ class SpillRecorder:
         """The latest time that the pose was shown to be wrong."""
         return self._placer.contradiction
 
+    @property
+    def odd_scale(self) -> Leg | None:
+        """A leg of the latest look that either a wrong height or a current could explain."""
+        return self._placer.odd_scale
+
     def open(self) -> None:
         """Opens the log now, and raises if it cannot. Otherwise each frame tries to."""
         self._writer.open()
@@ -68,16 +74,18 @@ class SpillRecorder:
         """Logs what changed, and returns it. A photo stands alone: it needs no second look.
 
         `view` has the vehicle at its origin, and east as x if the pose has a heading. `level` is
-        the view by the mount alone.
+        the view by the mount alone, of a camera that does not fly.
         """
         patches = [] if spill.blind else find_patches(spill, view, self._settings.min_frame_share)
         pose = pose if stands_alone else self._fixes.widened(frame.time_s, pose)
-        look = Look(frame, patches, view, pose, self._fixes.unchanged_s)
+        look = Look(frame, patches, view, pose, level, self._fixes.unchanged_s)
         if spill.blind == FROZEN:
             look = self._repeated(frame.time_s) or look
         else:
             self._before_freezing, self._repeats = look, 0
-        ashore = [p for p in look.patches if level and is_above_the_water(p, level, spill.water)]
+        ashore = [
+            p for p in look.patches if view and level and is_above_the_water(p, level, spill.water)
+        ]
         afloat = [patch for patch in look.patches if patch not in ashore]
         if stands_alone:
             self._tracker.lose_sight()
@@ -119,6 +127,7 @@ class SpillRecorder:
         return None
 
     def _take(self, screened: Screened) -> None:
+        self._placer.odd_scale = None
         in_order = sorted(screened.passed, key=lambda sighting: sighting.look.time_s)
         for look, group in groupby(in_order, key=lambda sighting: sighting.look):
             sightings, before = list(group), self._placer.contradiction

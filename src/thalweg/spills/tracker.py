@@ -167,7 +167,8 @@ class EventTracker:
             return is_near and not detection.is_contradicted
         # A long slick becomes a row of points, each with a modest uncertainty.
         apart_m = shapely.distance(event.vehicle, detection.vehicle)
-        return bool(apart_m <= max(reach_m, event.fix.error_m - reach_m))
+        joined_m = (apart_m + reach_m + event.fix.error_m) / 2
+        return bool(joined_m <= (2 if is_followed else 1.5) * max(reach_m, event.reach_m))
 
     def _is_beside(self, look: Event, detection: SpillDetection) -> bool:
         """Whether two patches of one frame are one event."""

@@ -69,7 +69,9 @@ class TrailFinder:
                 free.remove(trail)
                 if not trail.waiting:
                     trail.sightings = min(trail.sightings, max(self._sightings_to_log - 2, 0))
-                self._extend(trail, Sighting(look, patch, may_follow=trail.latest.key), mask)
+                # One that was at the frame's edge has more likely left, and this is other oil.
+                key = trail.latest.key if trail.latest.patch.is_whole else None
+                self._extend(trail, Sighting(look, patch, may_follow=key), mask)
             else:
                 self._begin(Sighting(look, patch), mask)
         for first, *others in filter(None, touched):
