@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 import pytest
 import shapely
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from helpers import FISHEYE, certain, ground_points, read_spills, thalweg, view_of
@@ -105,6 +105,9 @@ def test_with_a_true_pose_each_slick_is_one_tight_outline_and_with_none_it_is_st
 
 
 @settings(max_examples=40)
+@example(DRONE, [("turned", -0.7, 4, 3)])
+@example(DRONE, [("height", 0.3, -9, 1)])
+@example(STOPPING, [("tilted", -0.5, -9, 99)])
 @given(st.sampled_from([DRONE, BOAT, STOPPING]), st.lists(SPELLS, min_size=1, max_size=2))
 def test_whatever_the_pose_says_every_slick_is_logged_within_its_uncertainty(trip, spells):
     spills = survey(trip, corrupted(spells))
@@ -333,3 +336,9 @@ def test_a_slick_that_is_passed_with_no_heading_is_one_point_near_it():
 def test_a_boat_with_no_view_still_knows_how_far_it_can_see():
     (spill,) = survey(BOAT, lambda _, told: replace(told, tilt_deg=(80, 0)))
     assert miss_m(spill, 12) < 0 and spill.attributes.uncertainty_m < 80
+
+
+def test_a_far_slick_is_not_lost_in_a_near_one():
+    trip = Pass("boat", ((9, 2, 1.5), (42, -16, 10)), 1.5, 4)
+    near, far = sorted(survey(trip), key=lambda spill: spill.attributes.placement)
+    assert miss_m(near, 9 + 2j) < 0 and miss_m(far, 42 - 16j) < 0

@@ -120,7 +120,9 @@ def _is_believed(fit: Fit, sighting: Sighting) -> bool:
         return bool(sighting.follows) and sighting.patch.is_whole and fit.overlap >= _KEY_FIT
     if not sighting.follows:
         # Small patches all look alike.
-        return len(sighting.look.patches) == 1 and sighting.patch.is_whole and fit.overlap >= _KEY_FIT
+        return (
+            len(sighting.look.patches) == 1 and sighting.patch.is_whole and fit.overlap >= _KEY_FIT
+        )
     return fit.overlap >= _GOOD_FIT or fit.expected_overlap < _NO_FIT < fit.overlap
 
 

@@ -39,6 +39,8 @@ class Event:
     vehicle: shapely.Point | None = None
     reach_m: float = 0.0  # how far from the vehicle the oil could be, in any one look
     is_whole: bool = False  # every look had all of it in the picture
+    is_skyward: bool = False  # some look had it above the horizon
+    is_mixed: bool = False  # its point also stands for other oil, seen earlier
     evidence: Evidence = field(default_factory=Evidence)  # until it is logged
     photo_origin: str = ""
     photo_score: float = 0.0
@@ -77,6 +79,7 @@ class Event:
             vehicle=detection.vehicle,
             reach_m=reach_m or 0.0,
             is_whole=patch.is_whole,
+            is_skyward=patch.is_skyward,
             evidence=detection.evidence() if is_better else Evidence(),
             photo_origin=detection.origin,
             photo_score=patch.score,
@@ -114,6 +117,8 @@ class Event:
         self.largest_m2 = max(filter(None, areas_m2), default=None)
         self.has_scale = self.has_scale if other.has_scale is None else other.has_scale
         self.is_whole &= other.is_whole
+        self.is_skyward |= other.is_skyward
+        self.is_mixed |= other.is_mixed
         if other.evidence.jpeg and other.photo_score > BETTER_PHOTO * self.photo_score:
             self.evidence, self.photo_origin = other.evidence, other.photo_origin
             self.photo_score = other.photo_score
@@ -137,6 +142,8 @@ class Event:
             # Oil that ran out of the picture while it had no outline may lie back along the track.
             if extent and event.vehicle and not (event.extent or event.is_whole):
                 extent = extent.doubted(extent.mosaic.shape.distance(event.vehicle))
+            if extent and event.is_skyward:
+                extent = extent.doubted(event.reach_m)
         self.extent = extent
 
     def _cover(self, other: Event) -> None:

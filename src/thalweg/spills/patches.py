@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+import shapely
 from shapely.geometry.base import BaseGeometry
 
 from thalweg.arrays import Floats, Mask
@@ -20,6 +21,7 @@ _SPECK_SHARE = 0.001
 _EDGE_SHARE = 0.02
 # The sine of how far a boat's bow may dip, which lifts the water above a level camera's horizon.
 _DIP = 0.1
+_SLACK_RAD = 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,10 +33,17 @@ class Patch:
     outline: BaseGeometry | None = None  # on the water, in the view's frame
     is_whole: bool = False  # clear of the frame's edges
     is_all_placed: bool = False  # none of it is too near the horizon for the outline
+    is_skyward: bool = False  # the view has it above the horizon, so its tilt must be wrong
 
     @property
     def is_waste(self) -> bool:
         return WASTE in self.pixels
+
+    @property
+    def box(self) -> BaseGeometry:
+        """Its bounds in the picture."""
+        left, top, width, height = cv2.boundingRect(self.mask.view(np.uint8))
+        return shapely.box(left, top, left + width, top + height)
 
     @property
     def score(self) -> float:
@@ -81,6 +90,9 @@ def _patch(
         counted, weights, outline = near, descent[near] ** -3.0, outline_on_water(near, view)
     shares, size = np.bincount(classes[counted], weights, WASTE_NUMBER + 1), np.count_nonzero(mask)
     counts = np.ceil(shares * (size / shares.sum()))
+    is_skyward = False
+    if view is not None and descent is not None:
+        is_skyward = bool(descent[mask].mean() < -2 * view.tilt_error_rad - _SLACK_RAD)
     edge = round(_EDGE_SHARE * max(mask.shape)) or 1
     return Patch(
         mask,
@@ -90,4 +102,5 @@ def _patch(
         outline,
         is_whole=bool(np.count_nonzero(mask[edge:-edge, edge:-edge]) == size),
         is_all_placed=outline is not None and bool(np.count_nonzero(counted) == size),
+        is_skyward=is_skyward,
     )

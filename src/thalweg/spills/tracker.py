@@ -17,6 +17,7 @@ from thalweg.spills.matching import by_place
 # For this long without a fix, oil that runs out of the frame is taken to be what was last placed.
 _UNPLACED_S = 3.0
 _MEMORY_S = 60.0
+_ADJOINING = 0.05  # of the frame's width
 
 Change = tuple[Event, list[Event]]  # with the events that turned out to be part of it
 
@@ -27,7 +28,12 @@ class _Gathering:
 
     seen: Event
     matches: list[Event]
-    keys: list[int]
+    parts: list[SpillDetection]
+
+    def adjoins(self, detection: SpillDetection) -> bool:
+        """In the picture."""
+        gap_px = _ADJOINING * detection.patch.mask.shape[1]
+        return any(part.patch.box.distance(detection.patch.box) <= gap_px for part in self.parts)
 
 
 class EventTracker:
@@ -59,10 +65,14 @@ class EventTracker:
             for other in absorbed:
                 self._merge(event, other)
             if each.matches:
+                is_followed = any(
+                    key in self._by_key for part in each.parts for key in part.follows
+                )
+                event.is_mixed |= not (is_followed or event.extent or event.last_s >= time_s)
                 event.absorb(each.seen, self._current)
             else:
                 self._events.append(event)
-            self._by_key |= dict.fromkeys(each.keys, (time_s, event))
+            self._by_key |= {part.key: (time_s, event) for part in each.parts}
             self._in_sight[event] = time_s if each.seen.fix else self._in_sight.get(event, 0)
             changes.append((event, absorbed))
         return changes
@@ -89,6 +99,12 @@ class EventTracker:
         outlines = shapely.STRtree([event.outline for event in self._events])
         for detection in sorted(detections, key=partial(_turn_of, outlines)):
             matches = self._matches(detection, [e for each in gathered for e in each.matches])
+            if detection.outline is None:
+                # Oil that is too far off to place is not lost in a slick that lies nearer.
+                apart = [
+                    each for each in gathered if each.seen.extent and not each.adjoins(detection)
+                ]
+                matches = [e for e in matches if not any(e in each.matches for each in apart)]
             kin = [
                 each
                 for each in gathered
@@ -97,12 +113,12 @@ class EventTracker:
             matches = [*dict.fromkeys(matches + [e for each in kin for e in each.matches])]
             rivals = [*matches, *(each.seen for each in kin)]
             seen = Event.of(detection, max((event.photo_score for event in rivals), default=0))
-            keys = [detection.key]
+            parts = [detection]
             for each in kin:
                 gathered.remove(each)
                 each.seen.absorb(seen, self._current)
-                seen, keys = each.seen, each.keys + keys
-            gathered.append(_Gathering(seen, matches, keys))
+                seen, parts = each.seen, each.parts + parts
+            gathered.append(_Gathering(seen, matches, parts))
         return gathered
 
     def _merge(self, event: Event, other: Event) -> None:
@@ -180,8 +196,10 @@ class EventTracker:
 
 
 def _can_be_placed(event: Event) -> bool:
-    """Not if all the oil along a stretch with no fix would then be put at its end."""
-    return bool(event.fix or event.is_whole or event.last_s - event.first_s <= _UNPLACED_S)
+    """Not if other oil, or all that was along a stretch with no fix, would then be put here."""
+    if event.extent or event.last_s - event.first_s <= _UNPLACED_S:
+        return True
+    return not event.is_mixed and bool(event.fix or event.is_whole)
 
 
 def _turn_of(outlines: shapely.STRtree, detection: SpillDetection) -> tuple[float, float]:
