@@ -14,6 +14,7 @@ from thalweg.geometry.view import View
 from thalweg.localization.estimator import PoseEstimate
 from thalweg.pipeline.localizer import Localizer, Placement
 from thalweg.pipeline.perception import Perceived
+from thalweg.sources.recording import Frame, Size
 from thalweg.spills.recorder import SpillRecorder
 from thalweg.spills.records import Evidence, Spill
 from thalweg.spills.writer import Update
@@ -182,23 +183,8 @@ class SpillHalf:
         frame = replace(frame, time_s=heard.time_s)
         estimate = self._localizer.estimate(frame.time_s)
         pose = _doubted(estimate.on_earth, heard.time_error_s)
-        placement = self._localizer.place(
-            frame, replace(pose, heading=None) if frame.fault else pose, mask.size
-        )
-        is_aerial = frame.telemetry is not None and frame.telemetry.is_aerial
-        if placement.view and config.vehicle == "boat" and not is_aerial:
-            with self._localizer.lock:
-                placement = replace(
-                    placement, view=self._localizer.calibrator.widened(placement.view)
-                )
-        has_fixed_tilt = config.vehicle != "drone" and not is_aerial
-        level = self._localizer.level_view(frame, mask.size) if has_fixed_tilt else None
-        # With nothing to say that it is a boat's, a photo may have been taken from any height.
-        is_boat_guessed = (
-            config.vehicle == "boat" and not {"vehicle", "camera"} & config.model_fields_set
-        )
-        if self._stands_alone and is_boat_guessed and pose.fix and not is_aerial:
-            placement, level = replace(placement, view=None), None
+        pose = replace(pose, heading=None) if frame.fault else pose
+        placement, level = self._placed(frame, pose, mask.size)
         self.has_had_fix |= pose.fix is not None
         warnings = [None if pose.fix else _NO_FIX, placement.fault]
         if mask.blind:
@@ -206,6 +192,20 @@ class SpillHalf:
         self._warnings = [warning for warning in warnings if warning]
         spill = replace(heard.spill, frame=frame, mask=mask)
         return LoggingJob(spill, estimate, placement, level, self._localizer.disproofs)
+
+    def _placed(self, frame: Frame, pose: Pose, size: Size) -> tuple[Placement, View | None]:
+        """With the view by the mount alone, if the camera does not fly."""
+        config, localizer = self._config, self._localizer
+        placement = localizer.place(frame, pose, size)
+        if config.vehicle == "drone" or (frame.telemetry and frame.telemetry.is_aerial):
+            return placement, None
+        # With nothing to say that it is a boat's, a photo may have been taken from any height.
+        if self._stands_alone and pose.fix and not {"vehicle", "camera"} & config.model_fields_set:
+            return replace(placement, view=None), None
+        if placement.view and config.vehicle == "boat":
+            with localizer.lock:
+                placement = replace(placement, view=localizer.calibrator.widened(placement.view))
+        return placement, localizer.level_view(frame, size)
 
 
 def _doubted(pose: Pose, time_error_s: float) -> Pose:
