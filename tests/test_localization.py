@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from helpers import centres
@@ -98,6 +98,7 @@ def test_a_sensor_that_stops_is_named_within_half_a_second(silent):
     st.floats(2, 4),
     st.floats(0, math.tau),
 )
+@example(4, 0.0, 2.0, 2.0, 2.0)
 def test_the_margin_covers_what_carrying_an_attitude_adds(
     rate_hz, late_s, size_deg, period_s, phase
 ):

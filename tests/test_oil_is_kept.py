@@ -2,6 +2,7 @@
 
 import base64
 import math
+import random
 from contextlib import closing
 from dataclasses import replace
 
@@ -9,8 +10,6 @@ import cv2
 import numpy as np
 import pytest
 import shapely
-from hypothesis import example, given, settings
-from hypothesis import strategies as st
 
 from helpers import FISHEYE, certain, ground_points, read_spills, thalweg, view_of
 from passes import Pass, Told, miss_m, survey
@@ -73,12 +72,20 @@ CORRUPTIONS = {
         told, stamp_s=math.copysign(2 + 40 * abs(k) ** 3, k)
     ),
 }
-SPELLS = st.tuples(
-    st.sampled_from(sorted(CORRUPTIONS)),
-    st.integers(-10, 10).map(lambda tenths: tenths / 10),
-    st.sampled_from([-9, 1, 2.5, 4, 6, 13]),
-    st.sampled_from([99, 1, 3, 8]),
-)
+
+
+def drawn(seed):
+    """A pass, and one or two spells of corruption: a kind, a size, a start and a length."""
+    rng = random.Random(seed)
+    return rng.choice([DRONE, BOAT, STOPPING]), [
+        (
+            rng.choice(sorted(CORRUPTIONS)),
+            rng.randint(-10, 10) / 10,
+            rng.choice([-9, -9, 1, 2.5, 4, 6, 13]),
+            rng.choice([99, 99, 1, 3, 8]),
+        )
+        for _ in range(rng.choice([1, 1, 2]))
+    ]
 
 
 def corrupted(spells):
@@ -104,11 +111,15 @@ def test_with_a_true_pose_each_slick_is_one_tight_outline_and_with_none_it_is_st
     assert survey(trip, lambda *_: Told(None, None))
 
 
-@settings(max_examples=40)
-@example(DRONE, [("turned", -0.7, 4, 3)])
-@example(DRONE, [("height", 0.3, -9, 1)])
-@example(STOPPING, [("tilted", -0.5, -9, 99)])
-@given(st.sampled_from([DRONE, BOAT, STOPPING]), st.lists(SPELLS, min_size=1, max_size=2))
+@pytest.mark.parametrize(
+    ("trip", "spells"),
+    [
+        (DRONE, [("turned", -0.7, 4, 3)]),
+        (DRONE, [("height", 0.3, -9, 1)]),
+        (STOPPING, [("tilted", -0.5, -9, 99)]),
+        *map(drawn, range(50)),
+    ],
+)
 def test_whatever_the_pose_says_every_slick_is_logged_within_its_uncertainty(trip, spells):
     spills = survey(trip, corrupted(spells))
     assert all(is_accounted_for(place_m, spills) for place_m in SLICKS_M[trip.vehicle])

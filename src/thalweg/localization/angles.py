@@ -6,7 +6,7 @@ the last few seconds. So it is small on calm water, and grows with the waves and
 
 import math
 from bisect import bisect_left, bisect_right
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -23,6 +23,7 @@ _HIGHEST_ORDER = 3
 _SAFETY = 1.25
 # Until a second of samples shows otherwise, the boat may be in 5 degree waves of 2 seconds.
 _LEARNING_S = 1.0
+_SHORTEST_WAVE_S, _ENOUGH_KNOTS, _SPARSE = 2.0, 10, 2.0
 _ROUGH_RAD_S, _ROUGH_RAD_S2 = math.radians(16), math.radians(50)
 # A wake that arrives on calm water.
 _SURPRISE_RAD_S2 = math.radians(10)
@@ -79,13 +80,17 @@ def _extrapolated(series: Series, newest: int, time_s: float, timing_error_s: fl
     """By the polynomial, of order 0 to 3, whose bound is least: noise favours a low one."""
     knots_s, differences = _divided_differences(series, newest, _HIGHEST_ORDER + 1)
     if len(knots_s) == 1:
-        return _held(series, newest, time_s)
+        held = _held(series, newest, time_s)
+        return replace(held, rate_margin_rad=_ROUGH_RAD_S * timing_error_s)
     ahead_s = time_s - knots_s[: _HIGHEST_ORDER + 1]
     spans = np.cumprod(ahead_s + timing_error_s)
     if knots_s[0] - knots_s[-1] < _LEARNING_S:
         bounds = [math.inf, _ROUGH_RAD_S2 / 2 * spans[1]]
     else:
         bounds = [_largest(rows) * spans[order] for order, rows in enumerate(differences[1:])]
+        is_short = knots_s[0] - knots_s[-1] < _SHORTEST_WAVE_S and len(knots_s) < _ENOUGH_KNOTS
+        if is_short and series.columns[1:]:
+            bounds = _for_few_knots(bounds, len(knots_s))
     order = int(np.argmin(bounds))
     values, rates = differences[order][0], np.zeros_like(differences[0][0])
     for lower in reversed(range(order)):  # Horner's rule, with the derivative
@@ -102,6 +107,15 @@ def _extrapolated(series: Series, newest: int, time_s: float, timing_error_s: fl
         float(bounds[order]) - on_time_rad,
         carried_s,
     )
+
+
+def _for_few_knots(bounds: list[float], knots: int) -> list[float]:
+    """A tilt's first few differences may all have missed the wave's sharpest part."""
+    rows = [knots - 1 - order for order in range(len(bounds))]
+    return [
+        bound * (1 + _SPARSE / count) if count > 2 or count == rows[0] else math.inf
+        for bound, count in zip(bounds, rows, strict=True)
+    ]
 
 
 def _divided_differences(series: Series, newest: int, order: int) -> tuple[Floats, list[Floats]]:
