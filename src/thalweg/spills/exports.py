@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import shapely
 from pyogrio import raw
+from shapely.geometry.base import BaseGeometry
 
 from thalweg.errors import ThalwegError
 from thalweg.file_names import printable, utf8_alias
@@ -63,6 +64,15 @@ def _write_csv(path: Path, rows: list[dict[str, Any]]) -> None:
             table.add(row.values())
 
 
+def _exported(shape: BaseGeometry | None) -> BaseGeometry | None:
+    """Rounded as GeoJSON is, since GDAL's own rounding turns slivers into stray lines."""
+    shape = cut_at_antimeridian(shape)
+    if shape is None or not shape.area or not shape.is_valid:
+        return shape
+    rounded = shapely.set_precision(shape, 1e-7)
+    return shapely.multipolygons(shapely.get_parts(rounded)) if rounded else shape
+
+
 def _write_features(
     path: Path,
     spills: list[Spill],
@@ -79,7 +89,7 @@ def _write_features(
         )
     raw.write(
         str(path),
-        shapely.to_wkb(np.array([cut_at_antimeridian(spill.geometry) for spill in spills], object)),
+        shapely.to_wkb(np.array([_exported(spill.geometry) for spill in spills], object)),
         columns,
         _COLUMNS,
         layer="spills",
