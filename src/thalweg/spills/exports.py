@@ -24,6 +24,7 @@ _DRIVERS = {
     ".json": ("GeoJSON", {"RFC7946": "YES"}),
     ".kml": ("LIBKML", {}),
 }
+_STEP_DEG = 1e-7
 SUFFIXES = (*_DRIVERS, ".csv")
 _COLUMNS = ["id", "name", "class", "verdict", *(f.name for f in fields(Attributes)[1:]), "log"]
 
@@ -69,8 +70,9 @@ def _exported(shape: BaseGeometry | None) -> BaseGeometry | None:
     shape = cut_at_antimeridian(shape)
     if shape is None or not shape.area or not shape.is_valid:
         return shape
-    rounded = shapely.set_precision(shape, 1e-7)
-    return shapely.multipolygons(shapely.get_parts(rounded)) if rounded else shape
+    parts = shapely.get_parts(shapely.set_precision(shape, _STEP_DEG))
+    parts = parts[shapely.area(parts) > 10 * _STEP_DEG**2]
+    return shapely.multipolygons(parts) if len(parts) else shape
 
 
 def _write_features(
