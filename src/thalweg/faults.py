@@ -52,6 +52,7 @@ class Fault:
 LATE_IMAGES = Fault(
     FaultKind.LATE_IMAGE, "images are older than live.max_age_s, or stamped by another clock"
 )
+NO_VIEW = Fault(FaultKind.CAMERA, "the camera's height or tilt is unknown or impossible")
 STOPPED_CLOCK = Fault(FaultKind.CLOCK, "the images' clock stopped or ran backwards")
 
 

@@ -121,7 +121,7 @@ class Core:
         jobs = self.spills.jobs(now_s, may_wait=False)
         updates = [update for each in jobs for update in self.spills.record(each)]
         estimate = job.estimate if job else None
-        if self.grids is None or (frame.telemetry and frame.telemetry.is_aerial):
+        if self.grids is None or frame.is_aerial:
             estimate = self.localizer.estimate(frame.time_s)
         step = self.tick(now_s)
         return Step(step.state, step.faults, job, estimate, spill.mask if spill else None, updates)

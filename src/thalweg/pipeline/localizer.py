@@ -8,7 +8,7 @@ from thalweg.calibration.online import OnlineCalibrator
 from thalweg.calibration.uprightness import turns_by_mask
 from thalweg.config import Config
 from thalweg.errors import InputError, ThalwegError
-from thalweg.faults import Fault, FaultKind
+from thalweg.faults import NO_VIEW, Fault, FaultKind
 from thalweg.geometry.pose import Pose
 from thalweg.geometry.view import View
 from thalweg.localization.estimator import PoseEstimate, PoseEstimator
@@ -198,8 +198,7 @@ class Localizer:
             if fault := doubt or self._lens_fault(frame) or self._awaited(frame.time_s):
                 return Placement(pose, None, fault)
             view = self.mount.view(frame, pose, size)
-        unknown = Fault(FaultKind.CAMERA, "the camera's height or tilt is unknown or impossible")
-        return Placement(pose, view, None if view else unknown)
+        return Placement(pose, view, None if view else NO_VIEW)
 
     def _is_relevant(self, sensor: Sensor) -> bool:
         """An autopilot's height above home means nothing afloat."""

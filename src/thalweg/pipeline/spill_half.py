@@ -197,7 +197,7 @@ class SpillHalf:
         """With the view by the mount alone, if the camera does not fly."""
         config, localizer = self._config, self._localizer
         placement = localizer.place(frame, pose, size)
-        if config.vehicle == "drone" or (frame.telemetry and frame.telemetry.is_aerial):
+        if config.vehicle == "drone" or frame.is_aerial:
             return placement, None
         # With nothing to say that it is a boat's, a photo may have been taken from any height.
         if self._stands_alone and pose.fix and not {"vehicle", "camera"} & config.model_fields_set:

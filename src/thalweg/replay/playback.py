@@ -105,7 +105,7 @@ class Playback:
                     config.spills.rate_hz * frame.haste
                 )
                 looked_s = frame.time_s if work.wants_spill else looked_s
-            if config.vehicle == "boat" and frame.telemetry and frame.telemetry.is_aerial:
+            if config.vehicle == "boat" and frame.is_aerial:
                 work.wants_water = False
                 if (note := f"{recording.name}: {_FROM_THE_AIR}") not in recording.notes:
                     recording.notes.append(note)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from thalweg.faults import FaultKind
+from thalweg.faults import NO_VIEW, FaultKind
 from thalweg.pipeline.core import Core
 from thalweg.pipeline.spill_half import UNFORESEEN
 from thalweg.replay.trip import Trip
@@ -76,7 +76,6 @@ def _caveats(trip: Trip, summary: Summary, has_oil_had_fix: bool) -> list[str]:
         caveats.append("No GPS fix, so spills are logged without a position; --track adds one.")
     elif summary.frames_with_fix < frames:
         caveats.append(f"No GPS fix in {frames - summary.frames_with_fix} of {frames} frames.")
-    unplaced = trip.faults.get((FaultKind.CAMERA, ""))
     is_unviewed = summary.water_frames and not trip.counts["frames_viewed"]
     if summary.map == "last frame" and is_unviewed:
         caveats.append("The camera could not be placed over the water, so the map is empty.")
@@ -95,7 +94,7 @@ def _caveats(trip: Trip, summary: Summary, has_oil_had_fix: bool) -> list[str]:
             "What was mapped before the sensors were found to disagree is left out of the map, "
             "unless they had been seen to agree."
         )
-    if is_unviewed and unplaced and "height or tilt" in unplaced.message:
+    if is_unviewed and NO_VIEW in trip.faults.values():
         caveats.append(
             "The camera's pitch could not be found, as no shore or no water was in view, so the "
             "map is empty. For aerial footage use --config drone."

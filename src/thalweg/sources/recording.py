@@ -42,6 +42,11 @@ class Frame:
         return self.telemetry.zoom_at(self.time_s) if self.telemetry else 1.0
 
     @property
+    def is_aerial(self) -> bool:
+        """Whether it was clearly taken from the air, whatever the vehicle file says."""
+        return self.telemetry is not None and self.telemetry.is_aerial
+
+    @property
     def has_picture(self) -> bool:
         return self.picture is not no_picture
 

@@ -109,10 +109,9 @@ def _sight_m(patch: Patch, view: View | None) -> float:
     """How far from the vehicle the patch can be."""
     if view is None:
         return _MOST_SIGHT_M
-    far_m = (
-        0.0 if patch.is_all_placed else min(view.height_m * _SIGHT_M_PER_M_OF_HEIGHT, _MOST_SIGHT_M)
-    )
+    far_m = min(view.height_m * _SIGHT_M_PER_M_OF_HEIGHT, _MOST_SIGHT_M)
     if patch.outline is None:
-        return far_m or _MOST_SIGHT_M
+        return far_m
     farthest_m = float(np.hypot(*shapely.get_coordinates(patch.outline).T).max())
-    return max(far_m, farthest_m + projection_error_m(patch.outline, view, 0.0))
+    farthest_m += projection_error_m(patch.outline, view, 0.0)
+    return farthest_m if patch.is_all_placed else max(far_m, farthest_m)
