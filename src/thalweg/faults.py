@@ -49,6 +49,7 @@ class Fault:
         return self.message
 
 
+DISAGREEMENTS = {FaultKind.TURNED_PICTURE, FaultKind.WRONG_HEADING, FaultKind.UNEXPLAINED_MOTION}
 LATE_IMAGES = Fault(
     FaultKind.LATE_IMAGE, "images are older than live.max_age_s, or stamped by another clock"
 )

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from thalweg.faults import NO_VIEW, FaultKind
+from thalweg.faults import DISAGREEMENTS, NO_VIEW, FaultKind
 from thalweg.pipeline.core import Core
 from thalweg.pipeline.spill_half import UNFORESEEN
 from thalweg.replay.trip import Trip
@@ -12,7 +12,6 @@ from thalweg.sources.recording import Recording
 _STEADY_SHARE = 0.9
 # The counts of frames with a fix, and of frames mapped, already say these.
 _COUNTED = (FaultKind.NO_POSITION, FaultKind.NO_HEADING, FaultKind.BOW)
-_DISAGREEMENTS = {FaultKind.TURNED_PICTURE, FaultKind.WRONG_HEADING, FaultKind.UNEXPLAINED_MOTION}
 # Sensors seldom start at the same instant as the camera.
 _START_UP_SHARE = 0.02
 
@@ -89,7 +88,7 @@ def _caveats(trip: Trip, summary: Summary, has_oil_had_fix: bool) -> list[str]:
     if summary.map == "survey" and share is not None and share < _STEADY_SHARE:
         caveats.append(f"The live grid was usable for only {share:.0%} of the time.")
     errors = {fault.kind for fault in trip.faults.values() if fault.is_error}
-    if errors & _DISAGREEMENTS and summary.water_frames > 1:
+    if errors & DISAGREEMENTS and summary.water_frames > 1:
         caveats.append(
             "What was mapped before the sensors were found to disagree is left out of the map, "
             "unless they had been seen to agree."

@@ -3,7 +3,7 @@
 from collections import Counter
 
 from thalweg.config import Config
-from thalweg.faults import Fault, FaultKind
+from thalweg.faults import DISAGREEMENTS, Fault, FaultKind
 from thalweg.geometry.pose import Pose
 from thalweg.inference.segmentation import Segmentation
 from thalweg.mapping.grid import Grid
@@ -76,7 +76,9 @@ class Trip:
         pose = self.mapping.placement.pose if self.mapping else Pose()
         east_m, north_m = (pose.is_placed and pose.position_m) or (0.0, 0.0)
         error = next((fault.message for fault in step.faults if fault.is_error), "live grid")
-        caption = error if pose.is_placed else "no pose: this frame only"
+        doubts = (f.message for f in step.faults if f.is_error and f.kind in DISAGREEMENTS)
+        cause = next(doubts, "").partition(";")[0]  # its cure would not fit
+        caption = cause or (error if pose.is_placed else "no pose: this frame only")
         blind = self.water and self.water.blind
         boat = (east_m, north_m, pose.body_yaw_rad)
         return Layers(self.water, self.spill, self.grid, boat, blind or caption)
